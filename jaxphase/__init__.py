@@ -1,0 +1,49 @@
+"""Tactical phases and shot probabilities from football tracking data.
+
+Names are imported on first use, so that importing the package costs nothing and starts no JAX back end.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxphase.analysis.annotation import annotate
+    from jaxphase.datasets.prepare import prepare
+    from jaxphase.errors import JaxphaseError
+    from jaxphase.metrics.overlap import iotd
+    from jaxphase.tracking.load import load_match
+    from jaxphase.tracking.synthetic import synthetic_match
+    from jaxphase.training.crossval import crossval
+    from jaxphase.training.evaluate import evaluate
+    from jaxphase.training.train import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "JaxphaseError",
+    "annotate",
+    "crossval",
+    "evaluate",
+    "iotd",
+    "load_match",
+    "prepare",
+    "synthetic_match",
+    "train",
+]
+
+_HOMES = {
+    "JaxphaseError": "errors",
+    "annotate": "analysis.annotation",
+    "crossval": "training.crossval",
+    "evaluate": "training.evaluate",
+    "iotd": "metrics.overlap",
+    "load_match": "tracking.load",
+    "prepare": "datasets.prepare",
+    "synthetic_match": "tracking.synthetic",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jaxphase' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"jaxphase.{_HOMES[name]}"), name)

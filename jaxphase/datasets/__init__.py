@@ -1,0 +1,1 @@
+"""Prepared data sets: writing them with TFDS, packing them into rows and loading them with Grain."""

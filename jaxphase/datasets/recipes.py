@@ -1,0 +1,114 @@
+"""Public data sets by name. Each is a YAML file in `data_prep/`."""
+
+import hashlib
+import http.client
+import shutil
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+from jaxphase.errors import InputError
+from jaxphase.inputs import MAX_TRACKING_BYTES
+from jaxphase.outputs import cache_folder, staged_file, write_text
+from jaxphase.settings import Settings, locate, read_yaml
+from jaxphase.tracking.recognise import kind_of, recognise
+from jaxphase.tracking.source import Source, find_sources, unpacked
+
+TIMEOUT_SECONDS = 60
+
+
+class Recipe(Settings):
+    name: str
+    credit: str
+    licence: str
+    page: str
+    url: str | None = None
+    """Where the files are. Without it, users bring their own copy."""
+    files: tuple[str, ...] = ()
+    """Each match's files under `url`, with `{id}` for the match. Without them, any match folders in the copy."""
+    matches: dict[str, tuple[str, ...] | None] = {}  # noqa: RUF012
+    """Ids, each with its files if they differ from `files`."""
+    sha256: dict[str, str] = {}  # noqa: RUF012
+    labels: str = "auto"
+    validation: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+
+
+def load_recipe(name: str | Path) -> Recipe:
+    path = locate(name, "data_prep", "recipe")
+    return Recipe.checked({"name": path.stem} | read_yaml(path), path)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def download(url: str, path: Path, sha256: str | None = None) -> Path:
+    """Fetch a file unless it is there and still has the checksum that it had when it was fetched."""
+    receipt = path.with_name(f".{path.name}.sha256")
+    if path.is_file() and receipt.is_file() and _digest(path) == (sha256 or receipt.read_text()):
+        return path
+    if not url.startswith(("https://", "http://")):
+        raise InputError(f"{url}: only http and https addresses are fetched")
+    with staged_file(path) as scratch:
+        try:
+            with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response, scratch.open("wb") as file:
+                promised = int(response.headers.get("Content-Length") or 0)
+                while max(promised, file.tell()) <= MAX_TRACKING_BYTES and (chunk := response.read(shutil.COPY_BUFSIZE)):
+                    file.write(chunk)
+        except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
+            raise InputError(f"{url}: download failed ({error}); with a local copy, pass --files") from error
+        size, digest, kind = scratch.stat().st_size, _digest(scratch), kind_of(scratch)
+        if max(size, promised) > MAX_TRACKING_BYTES:
+            raise InputError(f"{url}: larger than the limit of {MAX_TRACKING_BYTES >> 20} MB")
+        if size < promised:
+            raise InputError(f"{url}: the download stopped after {size:,} of {promised:,} bytes")
+        if kind.startswith("?/") and "no format" not in kind:
+            raise InputError(f"{url}: the download {kind[2:]}")
+        if sha256 not in (None, digest):
+            raise InputError(f"{url}: the download's checksum is not the recipe's")
+    write_text(receipt, digest)
+    return path
+
+
+def recipe_sources(recipe: Recipe, local: Path | None) -> tuple[list[Source], list[str]]:
+    """The recipe's matches, from the copy at `local` or else from its host, and why any could not be had."""
+    if local is None and recipe.url is None:
+        raise InputError(f"{recipe.name}: get the files from {recipe.page}, then pass their folder with --files")
+    if local is not None:
+        local = unpacked(local) if local.is_file() and local.suffix == ".zip" else local
+        if not local.is_dir():
+            raise InputError(f"{local}: no such folder")
+        if not recipe.matches:
+            return find_sources(local), []
+    present = sorted(path for path in local.rglob("*") if path.is_file()) if local else []
+    sources, failures = [], []
+    for id, own in recipe.matches.items():
+        names = [name.replace("{id}", id) for name in own or recipe.files]
+        if local:
+            endings = [(name, Path(name).name) if _distinct(names) else (name,) for name in names]
+            paths = [path for ending in endings for path in [p for p in present if _is(p, ending)][:1]]
+        else:
+            home = cache_folder() / "downloads" / Path(recipe.name).name / Path(id).name
+            try:
+                paths = [download(f"{recipe.url}/{n}", home / Path(n).name, recipe.sha256.get(n)) for n in names]
+            except InputError as error:
+                failures.append(str(error))
+                continue
+        if paths:
+            sources.append(Source(id, f"{paths[0].parent} (match {id})", recognise(paths)))
+    if not sources:
+        raise InputError(failures[0] if failures else f"{local}: has none of the files of the recipe '{recipe.name}'")
+    return sources, failures
+
+
+def _distinct(names: list[str]) -> bool:
+    """Whether the files can be told apart without their folders."""
+    return len({Path(name).name for name in names}) == len(names)
+
+
+def _is(path: Path, endings: tuple[str, ...]) -> bool:
+    whole = path.as_posix().casefold()
+    plain = whole.removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")
+    return any(text.endswith(f"/{ending.casefold()}") for text in (whole, plain) for ending in endings)

@@ -1,0 +1,139 @@
+"""A prepared data set on disk.
+
+    dataset.json          format version, settings, feature lists and an account of each match
+    index/<n>.npz         each match's sequence lengths and labels, small enough to hold in memory
+    tgan/ paper/ shot/    a TFDS data set for each feature set
+"""
+
+import dataclasses
+import functools
+import json
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxphase.datasets.corpus import Corpus
+from jaxphase.errors import ConfigError, InputError, nearest
+from jaxphase.graphs.tensors import Features, Graphs
+from jaxphase.inputs import read_text
+from jaxphase.runlength import offsets
+from jaxphase.taxonomy import Taxonomy
+from jaxphase.tracking.match import ABSENT
+
+DATASET_FORMAT = 1
+MANIFEST = "dataset.json"
+
+
+class Frames(NamedTuple):
+    """What phases are scored on: the feed's own frames, in spells of 3 s or more."""
+
+    truth: Int[np.ndarray, " frames"]
+    spell: Int[np.ndarray, " frames"]
+    step: Int[np.ndarray, " frames"]
+    """The step whose prediction a frame takes, or `ABSENT` if it gets none."""
+
+
+def read_manifest(folder: Path, name: str, what: str, version: int) -> dict[str, Any]:
+    """The JSON file that says what a folder is, if this release can read it."""
+    if not (folder / name).is_file():
+        raise InputError(f"{folder}: not a {what}: {f'it has no {name}' if folder.is_dir() else 'no such folder'}")
+    try:
+        manifest = json.loads(read_text(folder / name))
+        found = manifest["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / name}: damaged, or not written by jaxphase ({error})") from error
+    if found != version:
+        raise InputError(f"{folder}: {what} of format version {found}, but this jaxphase reads {version}; upgrade it")
+    return manifest
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of an .npz file. Pickled objects are refused."""
+    try:
+        with path.open("rb") as handle, np.load(handle, allow_pickle=False) as file:
+            return dict(file)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: missing or damaged ({error})") from error
+
+
+def family(features: str) -> str:
+    """Phase feature sets share their sequences and labels."""
+    return "chain" if features == "shot" else "phase"
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    manifest: dict[str, Any] = dataclasses.field(repr=False)
+
+    @classmethod
+    def open(cls, folder: "str | Path | Dataset") -> "Dataset":
+        if isinstance(folder, Dataset):
+            return folder
+        return cls(Path(folder), read_manifest(Path(folder), MANIFEST, "prepared data set", DATASET_FORMAT))
+
+    @property
+    def matches(self) -> list[str]:
+        return list(self.manifest["matches"])
+
+    @property
+    def failures(self) -> list[str]:
+        """Why matches were left out."""
+        return self.manifest["failures"]
+
+    @functools.cached_property
+    def taxonomy(self) -> Taxonomy:
+        return Taxonomy.checked(self.manifest["taxonomy"], self.folder / MANIFEST)
+
+    def features(self, name: str) -> Features:
+        if name not in self.manifest["features"]:
+            lack = "chains of events" if name == "shot" else "stable possession"
+            raise ConfigError(f"{self.folder}: its matches have no {lack}")
+        return Features.from_json(self.manifest["features"][name])
+
+    def usable(self, features: str) -> list[str]:
+        """The matches that have something labelled for a feature set."""
+        self.features(features)
+        return [id for id, entry in self.manifest["matches"].items() if entry[f"{family(features)}_labels"]]
+
+    def require(self, matches: list[str] | tuple[str, ...]) -> None:
+        for id in matches:
+            if id not in self.matches:
+                raise ConfigError(f"{self.folder}: has no match '{id}'; did you mean '{nearest(id, self.matches)}'?")
+
+    def _index(self, matches: list[str], *keys: str) -> list[list[np.ndarray]]:
+        self.require(matches)
+        files = (read_arrays(self.folder / "index" / f"{self.matches.index(id)}.npz") for id in matches)
+        return [list(column) for column in zip(*([file[key] for key in keys] for file in files))]
+
+    def corpus(self, features: str, matches: list[str]) -> Corpus:
+        """The matches' sequences, streamed from disk."""
+        from jaxphase.datasets.records import open_records  # array_record does not exist for every platform
+
+        spec = self.features(features)
+        lengths, labels = self._index(matches, f"{family(features)}_lengths", f"{family(features)}_labels")
+        splits = [f"match_{self.matches.index(id)}" for id, own in zip(matches, lengths) if len(own)]
+        if not splits:
+            raise ConfigError(f"{self.folder}: nothing to read in {', '.join(matches)}")
+        reader = functools.cache(lambda: open_records(self.folder, features, splits))
+
+        def read(index: int) -> Graphs:
+            try:
+                return reader()(index)
+            except (OSError, RuntimeError, ValueError, AssertionError) as error:
+                raise InputError(f"{self.folder / features}: damaged; prepare it again ({error})") from error
+
+        return Corpus(spec, np.concatenate(lengths), read, np.concatenate(labels))
+
+    def frames(self, matches: list[str]) -> Frames:
+        truth, spell, step, labels = self._index(matches, *Frames._fields, "phase_labels")
+        first_spell = offsets(np.array([own.max(initial=-1) + 1 for own in spell]))
+        first_step = offsets(np.array([len(own) for own in labels]))
+        return Frames(
+            np.concatenate(truth),
+            np.concatenate([own + first for own, first in zip(spell, first_spell)]),
+            np.concatenate([np.where(own == ABSENT, ABSENT, own + first) for own, first in zip(step, first_step)]),
+        )

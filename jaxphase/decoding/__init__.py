@@ -1,0 +1,1 @@
+"""From scores per step to segments."""

@@ -1,0 +1,1 @@
+"""`Match` to padded 22-slot tensors."""

@@ -1,0 +1,1 @@
+"""Frame F1, IoT-D, segment metrics and ranking metrics."""

@@ -1,0 +1,97 @@
+"""Writing results so that a failure leaves nothing half-written and nothing is replaced unasked."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxphase.errors import OutputError
+
+_PARTIAL = ".jaxphase-partial"
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def require_free(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder that holds anything but the remains of an interrupted write."""
+    if folder.exists() and not folder.is_dir():
+        raise OutputError(f"{folder}: is a file, not a folder")
+    if not overwrite and folder.is_dir() and any(_PARTIAL not in entry.name for entry in folder.iterdir()):
+        raise OutputError(f"{folder}: is not empty; choose another folder or pass --overwrite")
+
+
+@contextlib.contextmanager
+def writing(target: Path) -> Iterator[None]:
+    """Report a failed write, such as a full disk, under the name of its target."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"{target}: cannot be written ({error.strerror or error})") from error
+
+
+@contextlib.contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which becomes `path` in one step if the block succeeds."""
+    scratch = path.with_name(f"{_PARTIAL}-{os.getpid()}-{path.name}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def staged_folder(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose entries move into `folder` if the block succeeds. Other entries stay."""
+    scratch = folder.absolute() / _PARTIAL
+    existed = folder.exists()
+    with writing(folder):
+        remove(scratch)
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch
+            for entry in sorted(scratch.iterdir()):
+                if entry.is_dir():
+                    remove(folder / entry.name)
+                entry.replace(folder / entry.name)
+        finally:
+            remove(scratch)
+            if not existed and not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def write_text(path: Path, text: str) -> None:
+    with staged_file(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def cache_folder() -> Path:
+    """Where parsed matches, downloads and compiled programs are kept. Only its owner can read it."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = Path(os.environ.get("JAXPHASE_CACHE") or home / "jaxphase")
+    with contextlib.suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def fingerprint(files: Iterable[Path], *settings: object) -> str:
+    """A key that changes when any of the files or settings does."""
+    stamps = [(str(path.resolve()), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files]
+    return hashlib.sha256(repr((sorted(stamps), settings)).encode()).hexdigest()[:24]

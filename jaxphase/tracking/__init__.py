@@ -1,0 +1,1 @@
+"""Files to `Match`: providers, direction, possession, player slots, events and labels."""

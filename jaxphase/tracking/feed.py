@@ -1,0 +1,69 @@
+"""What a reader hands over: a match in metres from the centre spot, otherwise as the provider had it."""
+
+import dataclasses
+import re
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from jaxphase.tracking.match import ABSENT, DEFAULT_PITCH, ROLES
+
+# The first pattern that matches decides. Short codes are the usual English ones and the DFL's.
+_ROLE_PATTERNS = {
+    "GK": r"keeper|^(gk|tw)$",
+    "Back": r"back|defender|^([lr]?c?b|[lr]wb|d|df|def|iv[lrz]|[lr]v)$",
+    "Winger": r"wing|wide|^(left|right) ?(midfield(er)?|forward)$|^([lr][wmaf]|o[lr]m|d[lr]m)$",
+    "Mid": r"mid|^([lrc]?[dac]m|m|mf|dm[lrz]|z[od]|h[lr])$",
+    "Forward": r"forward|striker|attacker|^(cf|st[lrz]?|f|fw|hst)$",
+}
+
+
+def role_group(position: object) -> int:
+    """The index in `ROLES` of a position given as a name, a code or one of kloppy's enums; else `ABSENT`."""
+    text = str(getattr(position, "name", position)).strip().casefold()
+    return next((ROLES.index(role) for role, pattern in _ROLE_PATTERNS.items() if re.search(pattern, text)), ABSENT)
+
+
+class Player(NamedTuple):
+    id: str
+    name: str
+    team: int
+    role: int
+
+
+@dataclasses.dataclass
+class Feed:
+    """Frames may be unordered or repeated, and teams may attack either way."""
+
+    id: str
+    provider: str
+    teams: tuple[str, str]
+    pitch: tuple[float, float]
+    players: list[Player]
+    frame: Int[np.ndarray, " frames"]
+    period: Int[np.ndarray, " frames"]
+    time: Float[np.ndarray, " frames"]
+    ball: Float[np.ndarray, "frames 3"]
+    owner: Int[np.ndarray, " frames"]
+    """`ABSENT` throughout if the feed does not say."""
+    alive: Bool[np.ndarray, " frames"] | None
+    row: Int[np.ndarray, " sightings"]
+    player: Int[np.ndarray, " sightings"]
+    position: Float[np.ndarray, "sightings 2"]
+    rate: float | None = None
+    stated_direction: dict[int, int] = dataclasses.field(default_factory=dict)
+    """Per period, the sign of x towards which the metadata says that the home team attacks."""
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+
+def pitch_in_metres(length: object, width: object, notes: list[str]) -> tuple[float, float]:
+    """A pitch size from numbers or text, in metres or centimetres."""
+    if not length or not width:
+        notes.append("pitch size not given: assumed 105 x 68 m")
+        return DEFAULT_PITCH
+    x, y = (float(str(side).replace(",", ".")) for side in (length, width))
+    x, y = (x / 100, y / 100) if x > 1000 else (x, y)
+    if not (80 <= x <= 125 and 45 <= y <= 95):
+        raise ValueError(f"a pitch of {length} x {width} is neither metres nor centimetres")
+    return x, y

@@ -1,0 +1,134 @@
+"""The one form that every tracking feed takes."""
+
+import dataclasses
+import functools
+import json
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+SIDE = 11
+ABSENT = -1
+ROLES = ("GK", "Back", "Winger", "Mid", "Forward")
+DEFAULT_PITCH = (105.0, 68.0)
+PERIOD_SPACING = 20_000.0
+EVENT_KINDS = (
+    "other",
+    "pass",
+    "cross",
+    "shot",
+    "reception",
+    "carry",
+    "take_on",
+    "interception",
+    "recovery",
+    "duel",
+    "clearance",
+    "loss",
+    "foul",
+    "throw_in",
+    "corner",
+    "free_kick",
+    "goal_kick",
+    "kick_off",
+)
+SHOT = EVENT_KINDS.index("shot")
+
+
+def match_clock(period: Int[np.ndarray, " n"], time: Float[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
+    """Seconds on one rising axis, on which periods lie far apart."""
+    return time + PERIOD_SPACING * period
+
+
+class Events(NamedTuple):
+    """On-ball events in time order. Their places are those of the tracked ball."""
+
+    row: Int[np.ndarray, " events"]
+    """Index into the match's frames."""
+    kind: Int[np.ndarray, " events"]
+    """Index into `EVENT_KINDS`."""
+    team: Int[np.ndarray, " events"]
+    player: Int[np.ndarray, " events"]
+    """Index into the match's players, or `ABSENT`."""
+    success: Bool[np.ndarray, " events"]
+    opens: Bool[np.ndarray, " events"]
+    """Whether the event is a step of a chain, rather than the end of the step before."""
+
+
+NO_EVENTS = Events(*(np.zeros(0, dtype) for dtype in (int, int, int, int, bool, bool)))
+
+
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+class Match:
+    """A match on the feed's own frames, in metres from the centre spot. The home team always attacks towards +x.
+
+    Team 0 is the home team. Missing positions are NaN.
+    """
+
+    id: str
+    provider: str
+    teams: tuple[str, str]
+    pitch: tuple[float, float]
+    rate: float
+    frame: Int[np.ndarray, " frames"]
+    """The provider's frame numbers."""
+    period: Int[np.ndarray, " frames"]
+    time: Float[np.ndarray, " frames"]
+    """Seconds from the period's kick-off."""
+    ball: Float[np.ndarray, "frames 3"]
+    owner: Int[np.ndarray, " frames"]
+    """The team in possession, or `ABSENT` while the ball is out of play."""
+    positions: Float[np.ndarray, "frames 2 11 2"]
+    identity: Int[np.ndarray, "frames 2 11"]
+    """The player in each slot, or `ABSENT`."""
+    player_ids: tuple[str, ...]
+    player_names: tuple[str, ...]
+    roles: Int[np.ndarray, " players"]
+    """Index into `ROLES`."""
+    events: Events = NO_EVENTS
+    notes: tuple[str, ...] = ()
+    """What was dropped, assumed or inferred on loading."""
+
+    def __repr__(self) -> str:
+        return f"Match({self.id}: {' v '.join(self.teams)}, {len(self.frame):,} frames at {self.rate:.4g} Hz)"
+
+    @functools.cached_property
+    def clock(self) -> Float[np.ndarray, " frames"]:
+        return match_clock(self.period, self.time)
+
+    @functools.cached_property
+    def frame_step(self) -> int:
+        """How far apart the numbers of consecutive frames are."""
+        return max(1, int(np.median(np.diff(self.frame)))) if len(self.frame) > 1 else 1
+
+    def nearest_row(self, clock: Float[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
+        return np.searchsorted((self.clock[1:] + self.clock[:-1]) / 2, clock - 1e-6)
+
+    def select(self, keep: Bool[np.ndarray, " frames"], id: str | None = None) -> Self:
+        """The match with some frames only, such as `match.select(match.period == 1)`."""
+        events = Events(*(column[keep[self.events.row]] for column in self.events))
+        per_frame = ("frame", "period", "time", "ball", "owner", "positions", "identity")
+        return dataclasses.replace(
+            self,
+            id=id or self.id,
+            events=events._replace(row=np.cumsum(keep)[events.row] - 1),
+            **{name: getattr(self, name)[keep] for name in per_frame},
+        )
+
+    def save(self, path: Path) -> None:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        events = fields.pop("events")._asdict()
+        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        rest = json.dumps({name: value for name, value in fields.items() if name not in arrays})
+        np.savez(path, rest=np.array(rest.encode()), **arrays, **events)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as file:
+            arrays = dict(file)
+        rest = json.loads(arrays.pop("rest").item())
+        events = Events(*(arrays.pop(name) for name in Events._fields))
+        fields = {name: tuple(value) if isinstance(value, list) else value for name, value in rest.items()}
+        return cls(**fields, **arrays, events=events)

@@ -1,0 +1,70 @@
+"""Spells and stable possessions."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from jaxphase.runlength import find_runs
+from jaxphase.tracking.control import lasting
+from jaxphase.tracking.match import ABSENT, Match
+
+STABLE_SECONDS = 3.0
+MAX_FRAME_GAP_SECONDS = 0.5
+MAX_BALL_GAP_SECONDS = 3.0
+
+
+class Spans(NamedTuple):
+    """Stretches of one team's play, as rows of a match."""
+
+    start: Int[np.ndarray, " spans"]
+    stop: Int[np.ndarray, " spans"]
+    team: Int[np.ndarray, " spans"]
+
+    def seconds(self, match: Match) -> Float[np.ndarray, " spans"]:
+        return match.clock[self.stop - 1] - match.clock[self.start] + 1 / match.rate
+
+    def where(self, keep: Bool[np.ndarray, " spans"]) -> "Spans":
+        return Spans(*(column[keep] for column in self))
+
+    def stable(self, match: Match) -> "Spans":
+        return self.where(self.seconds(match) >= STABLE_SECONDS - 1e-3)
+
+    def containing(self, rows: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
+        """The span that each row lies in, or `ABSENT`."""
+        span = np.searchsorted(self.start, rows, side="right") - 1
+        return np.where(rows < np.append(self.stop, 0)[span], span, ABSENT)
+
+
+def _spans(match: Match, owner: Int[np.ndarray, " frames"]) -> Spans:
+    gaps = np.diff(match.clock, prepend=0) > max(MAX_FRAME_GAP_SECONDS, 1.5 / match.rate)
+    starts, stops = find_runs(owner, np.cumsum(gaps))
+    return Spans(starts, stops, owner[starts].astype(int)).where(owner[starts] != ABSENT)
+
+
+def spells(match: Match) -> Spans:
+    """Every unbroken stretch of one team in possession, however short."""
+    return _spans(match, match.owner)
+
+
+def stable_possessions(match: Match) -> Spans:
+    """The spells that get phases: cut where the ball or all players are missing for long, and at least 3 s."""
+    missing = np.isnan(match.ball[:, 0]) | (match.identity == ABSENT).all(axis=(1, 2))
+    lost = lasting(missing, MAX_BALL_GAP_SECONDS * match.rate + 0.5)
+    return _spans(match, np.where(lost, ABSENT, match.owner)).stable(match)
+
+
+def account(match: Match) -> list[str]:
+    """What was kept of a match, what was dropped and why, and what was inferred."""
+    every = spells(match)
+    possessions = stable_possessions(match)
+    total = len(match.frame) / match.rate / 60
+    in_play, long_enough, kept = (
+        (spans.stop - spans.start).sum() / match.rate / 60 for spans in (every, every.stable(match), possessions)
+    )
+    return [
+        f"{kept:.1f} of {total:.1f} minutes kept, in {len(possessions.start)} stable possessions",
+        f"dropped: {total - in_play:.1f} min out of play, {in_play - long_enough:.1f} min in spells under "
+        f"{STABLE_SECONDS:g} s, {long_enough - kept:.1f} min without ball or players",
+        *match.notes,
+    ]

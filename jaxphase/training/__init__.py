@@ -1,0 +1,1 @@
+"""Configs, losses, the one training loop, run folders, evaluation and cross-validation."""

@@ -1,0 +1,64 @@
+"""Spreading a batch's rows over every device of every host."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+ROWS = "rows"
+CPU_CHUNK_STEPS = 128
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def is_main() -> bool:
+    """Whether this is the process that writes files and prints."""
+    return jax.process_index() == 0
+
+
+@functools.cache
+def row_mesh(local: bool = False) -> Mesh:
+    devices = jax.local_devices() if local else jax.devices()
+    return Mesh(np.array(devices), (ROWS,), axis_types=(AxisType.Auto,))
+
+
+def local_rows(batch: int) -> slice:
+    """This host's part of a batch that is padded to a multiple of the devices."""
+    share = math.ceil(batch / jax.device_count()) * jax.local_device_count()
+    return slice(share * jax.process_index(), share * (jax.process_index() + 1))
+
+
+def place(tree: Any, mesh: Mesh, split: bool) -> Any:
+    """Host arrays on the mesh: split by rows, each host giving its own, or whole on every device."""
+    sharding = NamedSharding(mesh, PartitionSpec(ROWS) if split else PartitionSpec())
+    if sharding.is_fully_addressable:
+        return jax.device_put(tree, sharding)
+    return jax.tree.map(lambda array: jax.make_array_from_process_local_data(sharding, np.asarray(array)), tree)
+
+
+def fetch(tree: Any) -> Any:
+    """Host copies of arrays that are whole on every device."""
+    return jax.tree.map(lambda array: np.array(array.addressable_data(0)), tree)
+
+
+def chunked(function: Callable, rows: Any) -> tuple[Callable, Any]:
+    """`function` vmapped over a chunk of rows, and a device's rows as chunks to scan over.
+
+    An accelerator takes them all at once. A CPU core takes few enough that their activations stay in its cache.
+    """
+    count, length = rows.sequence.shape
+    size = max(n for n in range(1, count + 1) if count % n == 0 and (n == 1 or n * length <= CPU_CHUNK_STEPS or not on_cpu()))
+    chunks = jax.tree.map(lambda array: array.reshape(count // size, size, *array.shape[1:]), rows)
+    if size > 1:
+        return jax.vmap(function, in_axes=(None, 0)), chunks
+
+    def alone(shared: Any, chunk: Any) -> Any:
+        return jax.tree.map(lambda array: array[None], function(shared, jax.tree.map(lambda array: array[0], chunk)))
+
+    return alone, chunks
