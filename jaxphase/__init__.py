@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxphase.analysis.annotation import annotate
+    from jaxphase.analysis.explanation import explain
     from jaxphase.datasets.prepare import prepare
     from jaxphase.errors import JaxphaseError
     from jaxphase.metrics.overlap import iotd
+    from jaxphase.report.save import save
+    from jaxphase.runtime import tune_jax
     from jaxphase.tracking.load import load_match
     from jaxphase.tracking.synthetic import synthetic_match
     from jaxphase.training.crossval import crossval
@@ -23,11 +26,14 @@ __all__ = [
     "annotate",
     "crossval",
     "evaluate",
+    "explain",
     "iotd",
     "load_match",
     "prepare",
+    "save",
     "synthetic_match",
     "train",
+    "tune_jax",
 ]
 
 _HOMES = {
@@ -35,11 +41,14 @@ _HOMES = {
     "annotate": "analysis.annotation",
     "crossval": "training.crossval",
     "evaluate": "training.evaluate",
+    "explain": "analysis.explanation",
     "iotd": "metrics.overlap",
     "load_match": "tracking.load",
     "prepare": "datasets.prepare",
+    "save": "report.save",
     "synthetic_match": "tracking.synthetic",
     "train": "training.train",
+    "tune_jax": "runtime",
 }
 
 

@@ -32,7 +32,9 @@ class Rows(NamedTuple):
 def plain_rows(graphs: Graphs, sequence: Int[np.ndarray, "rows steps"], mirror: bool = False) -> Rows:
     """Rows without chance or targets."""
     count = len(sequence)
-    return Rows(graphs, sequence, np.full(count, mirror), np.full(count, np.inf, np.float32), np.zeros(count, np.uint32), {})
+    return Rows(
+        graphs, sequence, np.full(count, mirror), np.full(count, np.inf, np.float32), np.zeros(count, np.uint32), {}
+    )
 
 
 @dataclasses.dataclass(frozen=True)

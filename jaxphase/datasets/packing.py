@@ -49,7 +49,9 @@ def halves(starts: Int[np.ndarray, " n"], stops: Int[np.ndarray, " n"], length: 
     return [piece for start, stop in zip(starts.tolist(), stops.tolist()) for piece in halve(start, stop)]
 
 
-def windows(starts: Int[np.ndarray, " n"], stops: Int[np.ndarray, " n"], length: int, causal: bool = False) -> list[Piece]:
+def windows(
+    starts: Int[np.ndarray, " n"], stops: Int[np.ndarray, " n"], length: int, causal: bool = False
+) -> list[Piece]:
     """Overlapping windows, each keeping its middle, or its end if `causal`. Every step is kept once."""
     stride = length // 2
     pieces = []
@@ -98,7 +100,10 @@ def fill(
         at = 0
         for number, (start, stop, _) in enumerate(pieces):
             record = int(corpus.sequence[start])
-            there, here = slice(start - corpus.starts[record], stop - corpus.starts[record]), slice(at, at + stop - start)
+            there, here = (
+                slice(start - corpus.starts[record], stop - corpus.starts[record]),
+                slice(at, at + stop - start),
+            )
             for into, source in zip(graphs, corpus.read(record)):
                 into[row, here] = source[there]
             sequence[row, here], step[row, here], at = number, np.arange(start, stop), here.stop

@@ -134,7 +134,9 @@ def prepare(
         raise ConfigError(f"the rate must be from 1 to 50 steps a second, not {rate:g}")
     ours = (out / MANIFEST).is_file() or (out / _UNFINISHED).is_file()
     require_free(out, overwrite or ours)
-    items, failures, recipe = _gather(sources if isinstance(sources, list | tuple) else [sources], Path(files) if files else None)
+    items, failures, recipe = _gather(
+        sources if isinstance(sources, list | tuple) else [sources], Path(files) if files else None
+    )
     labels = recipe.labels if recipe and labels == "auto" else labels
     labelling = Labelling.choose(labels, taxonomy, [item for item in items if isinstance(item, Source)])
     table = read_attributes(Path(attributes)) if attributes else {}
@@ -178,11 +180,17 @@ def _require_nothing_lost(old: Dataset, new: dict[str, Any]) -> None:
         if new["matches"].get(id, {}).get("digest") != entry["digest"]:
             changes.append(f"match {id}, which {'has changed' if id in new['matches'] else 'is not among these'}")
     if changes:
-        raise OutputError(f"{old.folder}: holds a data set with {changes[0]}; choose another folder or pass --overwrite")
+        raise OutputError(
+            f"{old.folder}: holds a data set with {changes[0]}; choose another folder or pass --overwrite"
+        )
 
 
 def _write(
-    out: Path, manifest: dict[str, Any], kept: list[tuple[Source | Match, _Surveyed]], provider: str | None, table: Attributes
+    out: Path,
+    manifest: dict[str, Any],
+    kept: list[tuple[Source | Match, _Surveyed]],
+    provider: str | None,
+    table: Attributes,
 ) -> None:
     from jaxphase.datasets.records import write_records
 

@@ -33,7 +33,9 @@ def write_records(folder: Path, name: str, example: Corpus, splits: dict[str, Ca
                 key: tfds.features.Tensor(shape=(None, *value.shape[1:]), dtype=value.dtype.type, encoding="bytes")
                 for key, value in record(example, 0).items()
             }
-            return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(tensors), disable_shuffling=True)
+            return tfds.core.DatasetInfo(
+                builder=self, features=tfds.features.FeaturesDict(tensors), disable_shuffling=True
+            )
 
         def _split_generators(self, _: Any) -> dict[str, Iterator]:
             return {split: self._generate_examples(make) for split, make in splits.items()}

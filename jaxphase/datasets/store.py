@@ -1,8 +1,8 @@
 """A prepared data set on disk.
 
-    dataset.json          format version, settings, feature lists and an account of each match
-    index/<n>.npz         each match's sequence lengths and labels, small enough to hold in memory
-    tgan/ paper/ shot/    a TFDS data set for each feature set
+dataset.json          format version, settings, feature lists and an account of each match
+index/<n>.npz         each match's sequence lengths and labels, small enough to hold in memory
+tgan/ paper/ shot/    a TFDS data set for each feature set
 """
 
 import dataclasses

@@ -28,7 +28,9 @@ def filter_runs(labels: Labels, sequence: Labels, shortest: Float[np.ndarray, " 
     return filtered
 
 
-def fix(filtered: Labels, raw: Labels, sequence: Labels, shots: Bool[np.ndarray, " steps"], taxonomy: Taxonomy, rate: float) -> Labels:
+def fix(
+    filtered: Labels, raw: Labels, sequence: Labels, shots: Bool[np.ndarray, " steps"], taxonomy: Taxonomy, rate: float
+) -> Labels:
     """Progression and Counter Attack never touch, the earlier absorbing the later, and a shot ends a Finishing run.
 
     A taxonomy that lacks those phases is left as it is.
@@ -41,7 +43,9 @@ def fix(filtered: Labels, raw: Labels, sequence: Labels, shots: Bool[np.ndarray,
     if finishing is not None:
         starts, stops = find_runs(raw, sequence)
         for shot in np.flatnonzero(shots):
-            before = np.flatnonzero((raw[starts] == finishing) & (starts <= shot) & (sequence[starts] == sequence[shot]))
+            before = np.flatnonzero(
+                (raw[starts] == finishing) & (starts <= shot) & (sequence[starts] == sequence[shot])
+            )
             if len(before):
                 fixed[starts[before[-1]] : stops[before[-1]]] = finishing
             lead = np.arange(max(shot + 1 - max(1, round(SHOT_LEAD_SECONDS * rate)), 0), shot + 1)

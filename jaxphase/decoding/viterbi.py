@@ -46,7 +46,9 @@ def viterbi(
         best = jnp.where((owed == 0) & stays[None], free[None], fresh) + score[None]
         return best, jnp.stack([free, stays.astype(free.dtype)])
 
-    final, trace = jax.lax.scan(forward, jnp.zeros((longest, classes)), (scores - scores.max(1, keepdims=True), switch, opening))
+    final, trace = jax.lax.scan(
+        forward, jnp.zeros((longest, classes)), (scores - scores.max(1, keepdims=True), switch, opening)
+    )
 
     def backward(state: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
         (label, left), ((free, stays), length) = state, step

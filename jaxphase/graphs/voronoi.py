@@ -6,7 +6,9 @@ from jaxtyping import Complex, Float
 _BLOCK = 64
 
 
-def voronoi_areas(place: Complex[np.ndarray, "steps players"], pitch: tuple[float, float]) -> Float[np.ndarray, "steps players"]:
+def voronoi_areas(
+    place: Complex[np.ndarray, "steps players"], pitch: tuple[float, float]
+) -> Float[np.ndarray, "steps players"]:
     """Square metres nearer to each player than to any other; 0 for absent (NaN) players.
 
     Seen from a player, another at offset a bounds his cell by the line a/2 + i·a·t, and each side of the pitch is the
@@ -17,7 +19,9 @@ def voronoi_areas(place: Complex[np.ndarray, "steps players"], pitch: tuple[floa
     return np.concatenate(blocks) if blocks else np.zeros(place.shape, dtype=np.float32)
 
 
-def _areas(place: Complex[np.ndarray, "players steps"], pitch: tuple[float, float]) -> Float[np.ndarray, "players steps"]:
+def _areas(
+    place: Complex[np.ndarray, "players steps"], pitch: tuple[float, float]
+) -> Float[np.ndarray, "players steps"]:
     length, width = pitch
     x = np.clip(place.real, 0.01 - length / 2, length / 2 - 0.01)
     y = np.clip(place.imag, 0.01 - width / 2, width / 2 - 0.01)

@@ -39,7 +39,9 @@ def iotd(truth: ArrayLike, predicted: ArrayLike, num_classes: int, sequence: Arr
     return _overlap(*_checked(truth, predicted, sequence), num_classes, union=False)
 
 
-def temporal_iou(truth: ArrayLike, predicted: ArrayLike, num_classes: int, sequence: ArrayLike | None = None) -> Overlap:
+def temporal_iou(
+    truth: ArrayLike, predicted: ArrayLike, num_classes: int, sequence: ArrayLike | None = None
+) -> Overlap:
     """As `iotd`, with each segment's best intersection over union with a segment of the other class."""
     return _overlap(*_checked(truth, predicted, sequence), num_classes, union=True)
 
@@ -48,7 +50,9 @@ def _checked(*labels: ArrayLike | None) -> list:
     arrays = [given if given is None or hasattr(given, "dtype") else jnp.asarray(given) for given in labels]
     shapes = {jnp.shape(array) for array in arrays if array is not None}
     if len(shapes) > 1 or len(next(iter(shapes))) != 1:
-        raise ValueError(f"truth, predicted and sequence must be 1-D and equally long, not {sorted(shapes)}; use jax.vmap")
+        raise ValueError(
+            f"truth, predicted and sequence must be 1-D and equally long, not {sorted(shapes)}; use jax.vmap"
+        )
     return arrays
 
 
@@ -67,9 +71,13 @@ def _overlap(truth: Array, predicted: Array, sequence: Array | None, classes: in
     def scored(capacity: int) -> Overlap:
         stops = jnp.minimum(_set_bits(words, before, capacity) + 1, frames)
         starts = jnp.pad(stops[:-1], (1, 0))
-        true, guess, group = (labels[jnp.minimum(starts, frames - 1)].astype(int) for labels in (truth, predicted, sequence))
+        true, guess, group = (
+            labels[jnp.minimum(starts, frames - 1)].astype(int) for labels in (truth, predicted, sequence)
+        )
         counted = (true >= 0) & (group >= 0) & (stops > starts)
-        return _matrices(jnp.where(counted, true, -1), jnp.where(counted, guess, -1), group, stops - starts, classes, union)
+        return _matrices(
+            jnp.where(counted, true, -1), jnp.where(counted, guess, -1), group, stops - starts, classes, union
+        )
 
     # Real labels have far fewer pieces than frames. Shapes are fixed, so the smallest capacity that holds them runs.
     capacities = [frames // 64, frames // 16, frames] if frames >= _SPARSE_FROM else [frames]

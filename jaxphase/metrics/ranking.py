@@ -11,7 +11,9 @@ BINS = 10
 RESAMPLES = 1000
 
 
-def _curve(truth: Bool[np.ndarray, " n"], score: Float[np.ndarray, " n"], weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _curve(
+    truth: Bool[np.ndarray, " n"], score: Float[np.ndarray, " n"], weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The weight of positives and of negatives at each distinct score, highest first."""
     order = np.argsort(-score, kind="stable")
     starts, _ = find_runs(score[order])
@@ -60,7 +62,9 @@ def binary_scores(
         "accuracy": float((said == truth).mean()),
         "f1": float(2 * (said & truth).sum() / max(said.sum() + truth.sum(), 1)),
         "brier": float(((probability - truth) ** 2).mean()),
-        "calibration_error": float(np.average(np.abs(reliability[:, 0] - reliability[:, 1]), weights=reliability[:, 2])),
+        "calibration_error": float(
+            np.average(np.abs(reliability[:, 0] - reliability[:, 1]), weights=reliability[:, 2])
+        ),
         "reliability": reliability[:, :2].round(5).tolist(),
         "positive_share": float(truth.mean()),
         "steps": len(truth),

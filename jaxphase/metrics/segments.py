@@ -35,7 +35,11 @@ def segment_scores(truth: Labels, predicted: Labels, sequence: Labels) -> dict[s
         label, start, stop = np.array(true).T
         unused = {threshold: np.ones(len(true), dtype=bool) for threshold in THRESHOLDS}
         for kind, begin, end in guessed:
-            iou = (label == kind) * (np.minimum(stop, end) - np.maximum(start, begin)) / (np.maximum(stop, end) - np.minimum(start, begin))
+            iou = (
+                (label == kind)
+                * (np.minimum(stop, end) - np.maximum(start, begin))
+                / (np.maximum(stop, end) - np.minimum(start, begin))
+            )
             for threshold, free in unused.items():
                 best = (iou * free).argmax()
                 if free[best] and iou[best] >= threshold:

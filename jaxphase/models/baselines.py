@@ -24,11 +24,19 @@ def fit_forest(x: Float[np.ndarray, "steps columns"], y: Int[np.ndarray, " steps
     from sklearn.ensemble import RandomForestClassifier
 
     forest = RandomForestClassifier(
-        TREES, max_depth=MAX_DEPTH, min_samples_leaf=5, max_samples=0.25, class_weight="balanced", n_jobs=-1, random_state=seed
+        TREES,
+        max_depth=MAX_DEPTH,
+        min_samples_leaf=5,
+        max_samples=0.25,
+        class_weight="balanced",
+        n_jobs=-1,
+        random_state=seed,
     ).fit(x, y)
     trees = [estimator.tree_ for estimator in forest.estimators_]
     roots = np.cumsum([0] + [tree.node_count for tree in trees])
-    children = np.concatenate([np.stack([t.children_left, t.children_right], 1) + root for t, root in zip(trees, roots)])
+    children = np.concatenate(
+        [np.stack([t.children_left, t.children_right], 1) + root for t, root in zip(trees, roots)]
+    )
     column = np.concatenate([tree.feature for tree in trees])
     shares = np.zeros((roots[-1], classes), dtype=np.float32)
     shares[:, forest.classes_] = np.concatenate([tree.value[:, 0] for tree in trees])
@@ -47,7 +55,9 @@ def forest_probabilities(weights: Weights, x: Float[np.ndarray, "steps columns"]
     for root in weights["roots"]:
         node = np.full(len(x), root)
         for _ in range(MAX_DEPTH):
-            node = weights["children"][node, (x[steps, weights["column"][node]] > weights["threshold"][node]).astype(int)]
+            node = weights["children"][
+                node, (x[steps, weights["column"][node]] > weights["threshold"][node]).astype(int)
+            ]
         total += weights["shares"][node]
     return total / len(weights["roots"])
 

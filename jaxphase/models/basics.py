@@ -42,7 +42,9 @@ def along(values: Float[Array, "*channels"], like: Array) -> Array:
 class Linear(nnx.Module):
     """W x + b over the first axis."""
 
-    def __init__(self, inputs: int, outputs: int, rng: np.random.Generator, bias: bool = True, gain: float = 1.0) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, rng: np.random.Generator, bias: bool = True, gain: float = 1.0
+    ) -> None:
         self.kernel = uniform(rng, (outputs, inputs), gain * (3 / inputs) ** 0.5)
         self.bias = constant((outputs,)) if bias else None
 

@@ -30,7 +30,9 @@ class DenseSAGE(nnx.Module):
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
         self.own, self.neighbours = Linear(inputs, outputs, rng), Linear(inputs, outputs, rng, bias=False)
 
-    def __call__(self, x: Float[Array, "inputs nodes steps"], adjacency: Adjacency) -> Float[Array, "outputs nodes steps"]:
+    def __call__(
+        self, x: Float[Array, "inputs nodes steps"], adjacency: Adjacency
+    ) -> Float[Array, "outputs nodes steps"]:
         mean = _transposed(adjacency / jnp.maximum(adjacency.sum(axis=1, keepdims=True), 1))
         return self.own(x) + _product(self.neighbours(x), mean)
 
@@ -39,7 +41,9 @@ class Block(nnx.Module):
     def __init__(self, width: int, outputs: int, layers: int, rng: np.random.Generator) -> None:
         self.layers = nnx.List([DenseSAGE(width, size, rng) for size in [width] * (layers - 1) + [outputs]])
 
-    def __call__(self, x: Float[Array, "width nodes steps"], adjacency: Adjacency) -> Float[Array, "outputs nodes steps"]:
+    def __call__(
+        self, x: Float[Array, "width nodes steps"], adjacency: Adjacency
+    ) -> Float[Array, "outputs nodes steps"]:
         for index, layer in enumerate(self.layers):
             x = layer(jax.nn.relu(x) if index else x, adjacency)
         return x
@@ -66,12 +70,17 @@ class DiffPool(nnx.Module):
         self.embed = nnx.List([Block(width, width, layers, rng) for _ in range(len(CLUSTERS) + 1)])
         self.assign = nnx.List([Block(width, clusters, layers, rng) for clusters in CLUSTERS])
 
-    def __call__(self, x: Nodes, graph: Neighbourhood, mask: Float[Array, "22 steps"]) -> tuple[Nodes, Float[Array, " steps"]]:
+    def __call__(
+        self, x: Nodes, graph: Neighbourhood, mask: Float[Array, "22 steps"]
+    ) -> tuple[Nodes, Float[Array, " steps"]]:
         identity = jnp.broadcast_to(jnp.eye(SLOTS, dtype=x.dtype)[..., None], (SLOTS, *mask.shape))
         adjacency = _transposed(graph.aggregate(graph.weight, graph.sender(identity)))
         levels, penalty = [], jnp.zeros(mask.shape[-1], x.dtype)
         for embed, assign in zip(self.embed, self.assign):
-            own, assignment = jax.nn.relu(embed(x, adjacency)), jax.nn.softmax(assign(x, adjacency), axis=0) * mask[None]
+            own, assignment = (
+                jax.nn.relu(embed(x, adjacency)),
+                jax.nn.softmax(assign(x, adjacency), axis=0) * mask[None],
+            )
             levels.append((own, assignment))
             x, adjacency, loss = pool(own, adjacency, assignment, mask)
             mask, penalty = jnp.ones_like(x[0]), penalty + loss

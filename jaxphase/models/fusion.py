@@ -19,7 +19,9 @@ CPU_COMPILER_OPTIONS = {
 
 def fast_jit(function: Callable, **options: Any) -> Callable:
     """`jax.jit` with the compiler options that the models are tuned for."""
-    return jax.jit(function, compiler_options=CPU_COMPILER_OPTIONS if jax.default_backend() == "cpu" else None, **options)
+    return jax.jit(
+        function, compiler_options=CPU_COMPILER_OPTIONS if jax.default_backend() == "cpu" else None, **options
+    )
 
 
 def apart(values: Any) -> Any:
@@ -38,7 +40,9 @@ def fused_sum(function: Callable[..., Array], axis: int, *operands: Array) -> Ar
     return _loop(function, operands, shape, [axis], tag=-1).squeeze(axis)
 
 
-def _loop(function: Callable[..., Array], operands: Sequence[Array], shape: tuple[int, ...], axes: list[int], tag: int) -> Array:
+def _loop(
+    function: Callable[..., Array], operands: Sequence[Array], shape: tuple[int, ...], axes: list[int], tag: int
+) -> Array:
     """One fused loop over `shape` that sums `axes`, which are kept with length 1.
 
     Axes of length 1 are removed outside the barriers, because a reshape inside stops the loop from vectorising. `tag`
@@ -47,7 +51,9 @@ def _loop(function: Callable[..., Array], operands: Sequence[Array], shape: tupl
     long = [axis for axis, size in enumerate(shape) if size > 1]
     squeezed, _ = apart(([operand.squeeze() for operand in operands], jnp.int32(tag)))
     spread = [
-        jax.lax.broadcast_in_dim(small, [shape[axis] for axis in long], [i for i, axis in enumerate(long) if full.shape[axis] > 1])
+        jax.lax.broadcast_in_dim(
+            small, [shape[axis] for axis in long], [i for i, axis in enumerate(long) if full.shape[axis] > 1]
+        )
         for small, full in zip(squeezed, operands)
     ]
     summed = [long.index(axis) for axis in axes if axis in long]
@@ -62,7 +68,7 @@ def _loop(function: Callable[..., Array], operands: Sequence[Array], shape: tupl
     else:
         total = apart(function(*spread).sum(first))
     if summed:
-        total = total.sum([axis - (axis > first) for axis in summed])
+        total = apart(total.sum([axis - (axis > first) for axis in summed]))
     return total.reshape([1 if axis in axes else size for axis, size in enumerate(shape)])
 
 
@@ -70,7 +76,9 @@ def _forward(function: Callable[..., Array], axis: int, *operands: Array) -> tup
     return fused_sum(function, axis, *operands), operands
 
 
-def _backward(function: Callable[..., Array], axis: int, operands: tuple[Array, ...], cotangent: Array) -> tuple[Array, ...]:
+def _backward(
+    function: Callable[..., Array], axis: int, operands: tuple[Array, ...], cotangent: Array
+) -> tuple[Array, ...]:
     shape = jnp.broadcast_shapes(*(operand.shape for operand in operands))
 
     def gradient(index: int) -> Array:
@@ -92,9 +100,9 @@ def add_bias(x: Float[Array, "channels *rest"], bias: Float[Array, " channels"])
     return x + bias.reshape(-1, *(1,) * (x.ndim - 1))
 
 
-def _bias_backward(_: None, cotangent: Array) -> tuple[Array, Array]:
-    rows = cotangent.reshape(len(cotangent), -1)
-    return cotangent, rows @ apart(jnp.ones(rows.shape[1], rows.dtype))
+def _channel_sums(x: Float[Array, "channels *rest"]) -> Float[Array, " channels"]:
+    rows = x.reshape(len(x), -1)
+    return rows @ apart(jnp.ones(rows.shape[1], rows.dtype))
 
 
-add_bias.defvjp(lambda x, bias: (add_bias(x, bias), None), _bias_backward)
+add_bias.defvjp(lambda x, bias: (add_bias(x, bias), None), lambda _, cotangent: (cotangent, _channel_sums(cotangent)))

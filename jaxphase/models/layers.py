@@ -58,7 +58,9 @@ class Attention(nnx.Module):
         logits += graph.score(jnp.multiply, graph.receiver(query_edge), graph.edges, axis=1)
         shares = graph.softmax(logits / math.sqrt(query.shape[1]))[:, None]
         mean_edge = graph.aggregate(shares, graph.edges).reshape(blocks.shape[1], -1)
-        return self.skip(x) + _joined(graph.aggregate(shares, graph.sender(value))) + (blocks @ mean_edge).reshape(x.shape)
+        return (
+            self.skip(x) + _joined(graph.aggregate(shares, graph.sender(value))) + (blocks @ mean_edge).reshape(x.shape)
+        )
 
 
 class GCN(nnx.Module):
@@ -106,7 +108,7 @@ class SAGE(nnx.Module):
 class GAT(nnx.Module):
     """Veličković et al. 2018, the edge weight being the edge feature.
 
-        x_i' = Σ_j α_ij W x_j + b,   α_i = softmax_j LeakyReLU(a_r · W x_i + a_s · W x_j + a_e · W_e w_ij)
+    x_i' = Σ_j α_ij W x_j + b,   α_i = softmax_j LeakyReLU(a_r · W x_i + a_s · W x_j + a_e · W_e w_ij)
     """
 
     def __init__(self, width: int, heads: int, rng: np.random.Generator) -> None:
@@ -135,7 +137,9 @@ class GATv2(nnx.Module):
         by, edge = graph.constant(self.by.get_value()), graph.constant(self.edge.get_value())
         operands = by, graph.receiver(to), graph.sender(of), edge, graph.weight
         logits = graph.score(lambda a, i, j, e, w: a * _leaky(i + j + e * w, 0.2), *operands, axis=1)
-        return _joined(graph.aggregate(graph.softmax(logits)[:, None], graph.sender(of))) + along(self.bias.get_value(), x)
+        return _joined(graph.aggregate(graph.softmax(logits)[:, None], graph.sender(of))) + along(
+            self.bias.get_value(), x
+        )
 
 
 class GINE(nnx.Module):
@@ -146,7 +150,11 @@ class GINE(nnx.Module):
         self.mlp = MLP(width, width, width, rng, gain=0.2)
 
     def __call__(self, x: Nodes, graph: Neighbourhood) -> Nodes:
-        operands = graph.sender(x + along(self.edge_bias.get_value(), x)), graph.constant(self.edge.get_value()), graph.weight
+        operands = (
+            graph.sender(x + along(self.edge_bias.get_value(), x)),
+            graph.constant(self.edge.get_value()),
+            graph.weight,
+        )
         received = graph.aggregate(graph.mask, *operands, message=lambda j, e, w: _leaky(j + e * w, 0))
         return self.mlp((1 + along(self.epsilon.get_value(), x)) * x + received)
 
@@ -184,5 +192,7 @@ class MeanMessage(nnx.Module):
 
         terms = [term for w, e in zip(self.edge.get_value().T, graph.edges) for term in (graph.constant(w), e)]
         senders = graph.total(graph.mask)[None]
-        total = graph.aggregate(graph.mask, graph.receiver(self.to(x)), graph.sender(self.of(x)), *terms, message=message)
+        total = graph.aggregate(
+            graph.mask, graph.receiver(self.to(x)), graph.sender(self.of(x)), *terms, message=message
+        )
         return self.out(total / jnp.maximum(senders, 1)) * (senders > 0)

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxphase.graphs.tensors import SLOTS
 from jaxphase.models.basics import MASKED, masked_softmax
-from jaxphase.models.fusion import apart, fused_sum
+from jaxphase.models.fusion import add_bias, apart, fused_sum
 
 Nodes = Float[Array, "*channels 22 steps"]
 Pairs = Float[Array, "..."]
@@ -55,8 +55,8 @@ class Neighbourhood(abc.ABC):
 
     def constant(self, values: Float[Array, "*channels"]) -> Pairs:
         """Parameters as a pair tensor. It keeps the last axis, so that gradients are summed along it last."""
-        values = values.reshape(values.shape + (1,) * self.mask.ndim)
-        return jnp.broadcast_to(values, (*values.shape[:-1], self.mask.shape[-1]))
+        spread = add_bias(jnp.zeros((values.size, self.mask.shape[-1]), values.dtype), values.ravel())
+        return spread.reshape(*values.shape, *(1,) * (self.mask.ndim - 1), -1)
 
     def score(self, function: Callable[..., Pairs], *operands: Pairs, axis: int) -> Pairs:
         """An elementwise function of the operands, summed over a channel axis."""

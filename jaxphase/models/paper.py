@@ -9,6 +9,7 @@ from jaxtyping import Array
 from jaxphase.graphs.paper_features import EVENT, FRAME, HAS_EVENT, PREVIOUS
 from jaxphase.graphs.tensors import SLOTS, Features
 from jaxphase.models.basics import MLP, Dropout, Linear, Norm, Scores, constant
+from jaxphase.models.fusion import apart
 from jaxphase.models.layers import MeanMessage
 from jaxphase.models.pooling import TeamPooling
 from jaxphase.models.settings import PaperSettings
@@ -24,6 +25,17 @@ def _one_hot(index: Array, classes: int, like: Array) -> Array:
     return jax.nn.one_hot(index.astype(jnp.int32), classes, axis=0, dtype=like.dtype)
 
 
+def half_turns(x: Array, y: Array) -> Array:
+    """atan2(y, x) / π to within 1e-5 (Abramowitz and Stegun 4.4.47). XLA's own is a scalar call on a CPU."""
+    ratio = jnp.minimum(abs(x), abs(y)) / jnp.maximum(jnp.maximum(abs(x), abs(y)), 1e-9)
+    square = ratio * ratio
+    angle = ratio * (
+        0.9998660 + square * (-0.3302995 + square * (0.1801410 + square * (-0.0851330 + square * 0.0208351)))
+    )
+    angle = jnp.where(abs(y) > abs(x), 0.5 - angle / np.pi, angle / np.pi)
+    return apart(jnp.where(x < 0, 1 - angle, angle) * jnp.where(y < 0, -1, 1).astype(y.dtype))
+
+
 class PaperGraph(nnx.Module):
     """One message layer over all pairs, then attention pooling within each team, the two sums added."""
 
@@ -36,9 +48,11 @@ class PaperGraph(nnx.Module):
     def __call__(self, inputs: Inputs) -> tuple[Steps, Array]:
         graph = all_pairs(inputs)
         dx, dy, distance, teammates = graph.edges
-        nodes = self.message(inputs.nodes, graph.replace(edges=jnp.stack([teammates, distance, jnp.arctan2(dy, dx) / np.pi])))
+        nodes = self.message(inputs.nodes, graph.replace(edges=jnp.stack([teammates, distance, half_turns(dx, dy)])))
         team = jnp.broadcast_to((jnp.arange(SLOTS) // SIDE)[:, None], inputs.role.shape)
-        who = jnp.concatenate([self.role(_one_hot(inputs.role, len(ROLES), nodes)), self.team(_one_hot(team, 2, nodes))])
+        who = jnp.concatenate(
+            [self.role(_one_hot(inputs.role, len(ROLES), nodes)), self.team(_one_hot(team, 2, nodes))]
+        )
         teams, attention = self.pooling(nodes, inputs.mask, self.who(who))
         return teams.sum(axis=1), attention
 
@@ -85,6 +99,8 @@ class PaperNetwork(nnx.Module):
         if self.transformer is None:
             x = x * gate
         else:
-            x = self.transformer((x + sinusoids(sequence, len(x)).astype(x.dtype)) * gate, visibility(sequence), bias, dropout)
+            x = self.transformer(
+                (x + sinusoids(sequence, len(x)).astype(x.dtype)) * gate, visibility(sequence), bias, dropout
+            )
         logits = self.head(self.norm(dropout(x, self.settings.dropout)))
         return Scores(logits.T.astype(jnp.float32), attention.T, jnp.zeros(len(sequence)))

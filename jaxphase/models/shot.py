@@ -20,7 +20,9 @@ from jaxphase.models.topology import Inputs, connect
 class ShotNetwork(nnx.Module):
     """Its logits are those of `OUTCOMES`. No step sees a later one."""
 
-    def __init__(self, features: Features, graph: GraphSettings, temporal: TemporalSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, features: Features, graph: GraphSettings, temporal: TemporalSettings, rng: np.random.Generator
+    ) -> None:
         self.graph_settings, self.settings = graph, temporal
         width, neck = temporal.width, temporal.neck
         self.node_mode = neck.startswith("gconv")
@@ -34,7 +36,9 @@ class ShotNetwork(nnx.Module):
         self.head = MLP(width, width, len(OUTCOMES), rng, gain=0.3)
 
     def __call__(self, inputs: Inputs, sequence: Sequence, dropout: Dropout) -> Scores:
-        players, penalty = self._in_turn(inputs, sequence, dropout) if self.node_mode else self._at_once(inputs, dropout)
+        players, penalty = (
+            self._in_turn(inputs, sequence, dropout) if self.node_mode else self._at_once(inputs, dropout)
+        )
         joined = jnp.concatenate([players, jax.nn.relu(self.context(inputs.context))])
         x = self.fuse(dropout(joined, self.settings.dropout))
         if self.cell is not None and not self.node_mode:

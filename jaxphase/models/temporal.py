@@ -2,7 +2,6 @@
 
 import math
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
@@ -62,7 +61,11 @@ class Transformer(nnx.Module):
         self.mlp = MLP(width, 2 * width, width, rng, gain=0.5)
 
     def __call__(
-        self, x: Steps, visible: Bool[Array, "keys queries"], bias: Float[Array, "heads keys #queries"], dropout: Dropout
+        self,
+        x: Steps,
+        visible: Bool[Array, "keys queries"],
+        bias: Float[Array, "heads keys #queries"],
+        dropout: Dropout,
     ) -> Steps:
         query, key, value = jnp.unstack(self.project(self.norm(x)).reshape(3, self.heads, -1, x.shape[1]))
         logits = jnp.einsum("hdk,hdq->hkq", key, query / math.sqrt(query.shape[1])) + bias.astype(x.dtype)

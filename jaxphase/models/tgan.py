@@ -35,12 +35,18 @@ class TGAN(nnx.Module):
         self.backbone = Backbone(len(features.nodes), graph, rng)
         self.pooling = TeamPooling(self.backbone.outputs, graph.width // 2, graph.heads, rng)
         self.fuse = MLP(2 * self.backbone.outputs + len(features.context), 2 * width, width, rng)
-        self.convolutions = nnx.List([Convolution(width, 2**n, temporal.dropout, rng) for n in range(temporal.convolutions)])
-        self.layers = nnx.List([Transformer(width, temporal.heads, temporal.dropout, rng) for _ in range(temporal.layers)])
+        self.convolutions = nnx.List(
+            [Convolution(width, 2**n, temporal.dropout, rng) for n in range(temporal.convolutions)]
+        )
+        self.layers = nnx.List(
+            [Transformer(width, temporal.heads, temporal.dropout, rng) for _ in range(temporal.layers)]
+        )
         self.norm = Norm(width)
         self.head = Linear(width, max(parent) + 1 + len(parent) + 1, rng, gain=0.3)
 
-    def __call__(self, inputs: Inputs, sequence: Sequence, dropout: Dropout, graph: Neighbourhood | None = None) -> Scores:
+    def __call__(
+        self, inputs: Inputs, sequence: Sequence, dropout: Dropout, graph: Neighbourhood | None = None
+    ) -> Scores:
         """`graph` replaces the topology that the settings name."""
         nodes, penalty = self.backbone(inputs, graph or connect(inputs, self.graph_settings, dropout), dropout)
         teams, attention = self.pooling(nodes, inputs.mask)

@@ -36,7 +36,9 @@ class Inputs(NamedTuple):
             for values, order in ((graphs.nodes, (2, 1, 0)), (graphs.edges, (3, 1, 2, 0)), (graphs.context, (1, 0)))
         )
         both = mask[None, :SIDE, None] & mask[None, None, SIDE:]
-        return apart(cls(jnp.where(mask[None], nodes, 0), jnp.where(both, edges, 0), context, mask.astype(dtype), graphs.role.T))
+        return apart(
+            cls(jnp.where(mask[None], nodes, 0), jnp.where(both, edges, 0), context, mask.astype(dtype), graphs.role.T)
+        )
 
 
 def edge_features(settings: GraphSettings) -> int:

@@ -129,7 +129,9 @@ def _players_in_slots(
 def _ball(feed: Feed, kept: Int[np.ndarray, " frames"]) -> Float[np.ndarray, "frames 3"]:
     ball = feed.ball[kept].astype(np.float32)
     ball[:, 2] = np.nan_to_num(ball[:, 2])
-    plausible = (np.abs(ball[:, :2]) <= np.array(feed.pitch)).all(axis=1) & (ball[:, 2] > -5)  # (0, 0, -10) is "no ball"
+    plausible = (np.abs(ball[:, :2]) <= np.array(feed.pitch)).all(axis=1) & (
+        ball[:, 2] > -5
+    )  # (0, 0, -10) is "no ball"
     return np.where(plausible[:, None], ball, np.nan)
 
 
@@ -143,7 +145,10 @@ def _home_direction(positions: Float[np.ndarray, "frames 2 11 2"]) -> int:
 
 
 def _roles(
-    feed: Feed, positions: Float[np.ndarray, "frames 2 11 2"], identity: Int[np.ndarray, "frames 2 11"], notes: list[str]
+    feed: Feed,
+    positions: Float[np.ndarray, "frames 2 11 2"],
+    identity: Int[np.ndarray, "frames 2 11"],
+    notes: list[str],
 ) -> Int[np.ndarray, " players"]:
     """Stated roles, and otherwise those that players' average places in their team suggest."""
     roles = np.array([player.role for player in feed.players], dtype=np.int8)

@@ -19,7 +19,16 @@ from jaxphase.tracking.sheets import read_rows
 from jaxphase.tracking.source import Source
 from jaxphase.tracking.tgan_demo import demo_table
 
-_OFF_THE_BALL = {"GENERIC", "SUBSTITUTION", "CARD", "PLAYER_ON", "PLAYER_OFF", "BALL_OUT", "PRESSURE", "FORMATION_CHANGE"}
+_OFF_THE_BALL = {
+    "GENERIC",
+    "SUBSTITUTION",
+    "CARD",
+    "PLAYER_ON",
+    "PLAYER_OFF",
+    "BALL_OUT",
+    "PRESSURE",
+    "FORMATION_CHANGE",
+}
 _PFF_ACTIONS = {"PA": "pass", "CR": "cross", "SH": "shot", "CL": "clearance", "BC": "carry", "TC": "touch"}
 _PFF_ACTIONS |= {"IT": "reception", "CH": "challenge", "RE": "rebound"}
 _PFF_RESTARTS = {"T": "throw_in", "C": "corner", "F": "free_kick", "G": "goal_kick", "K": "kick_off"}

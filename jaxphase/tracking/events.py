@@ -90,7 +90,10 @@ def with_events(match: Match, found: list[Event]) -> Match:
         timed = ~numbered & (period == number)
         if not timed.any():
             continue
-        if number > 1 and (clock[timed] - match_clock(period[timed], np.zeros(1))).min() >= NOMINAL_KICK_OFF[number] - 1:
+        if (
+            number > 1
+            and (clock[timed] - match_clock(period[timed], np.zeros(1))).min() >= NOMINAL_KICK_OFF[number] - 1
+        ):
             clock[timed] -= NOMINAL_KICK_OFF[number]
         located = timed & np.isfinite(place).all(axis=1)
         if shift := _clock_shift(match, clock[located], place[located]):

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from jaxtyping import Int
 from lxml import etree
 
 from jaxphase.errors import InputError
@@ -87,12 +89,13 @@ def read_intervals(path: Path) -> list[Interval]:
 
 
 def classes_of(intervals: list[Interval], taxonomy: Taxonomy) -> list[int]:
-    found = {name: taxonomy.find(name) for name in {interval.phase for interval in intervals}}
+    names = {interval.phase for interval in intervals}
+    found = {name: label for name in names if (label := taxonomy.find(name)) is not None}
     for interval in intervals:
-        if found[interval.phase] is None:
+        if interval.phase not in found:
             choices = f"{', '.join(taxonomy.names)} (taxonomy '{taxonomy.name}'; pass --taxonomy for another)"
             raise interval.row.error(f"unknown phase '{interval.phase}'; choose from {choices}")
-    return [UNLABELLED if (label := found[interval.phase]) is None else label for interval in intervals]
+    return [found[interval.phase] for interval in intervals]
 
 
 def likeliest_taxonomy(intervals: list[Interval]) -> Taxonomy:
@@ -100,3 +103,15 @@ def likeliest_taxonomy(intervals: list[Interval]) -> Taxonomy:
     names = {interval.phase for interval in intervals}
     choices = [load_taxonomy(name) for name in ("paper", "skillcorner")]
     return max(choices, key=lambda taxonomy: sum(taxonomy.find(name) is not None for name in names))
+
+
+def paint(size: int, intervals: list[Interval], classes: list[int], bounds: list) -> Int[np.ndarray, " size"]:
+    """Each interval's class between its bounds, `UNLABELLED` elsewhere. Only a repeated frame may overlap."""
+    labels, lines = np.full(size, UNLABELLED, dtype=np.int8), np.zeros(size, dtype=np.int32)
+    for interval, label, (start, stop) in zip(intervals, classes, bounds):
+        if lines[start:stop].any() and not ("frame" in interval.row.cells and labels[start] == label):
+            raise interval.row.error(
+                f"overlaps line {lines[start:stop].max()}; a row must start where the last ends, or later"
+            )
+        labels[start:stop], lines[start:stop] = label, interval.row.line
+    return labels

@@ -9,7 +9,7 @@ from jaxphase.errors import InputError
 from jaxphase.runlength import find_runs, ranges
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy
 from jaxphase.tracking.control import ball_at
-from jaxphase.tracking.intervals import Interval, classes_of, read_intervals
+from jaxphase.tracking.intervals import Interval, classes_of, paint, read_intervals
 from jaxphase.tracking.match import SHOT, Match
 from jaxphase.tracking.possession import spells
 
@@ -71,22 +71,16 @@ def read_labels(path: Path, match: Match, taxonomy: Taxonomy) -> Int[np.ndarray,
     if not intervals:
         raise InputError(f"{path}: has labels of match {every[0].row.text('match_id')}, not of {match.id}")
     periods = {int(match.period[start]): slice(start, stop) for start, stop in zip(*find_runs(match.period))}
-    labels = np.full(len(match.frame), UNLABELLED, dtype=np.int8)
-    lines = np.zeros(len(labels), dtype=int)
-    for interval, label in zip(intervals, classes_of(intervals, taxonomy)):
-        start, stop = _rows(interval, match, periods)
-        if lines[start:stop].any() and "frame" not in interval.row.cells or (
-            (labels[start:stop] != label) & (lines[start:stop] > 0)
-        ).any():
-            raise interval.row.error(f"overlaps line {lines[start:stop].max()}; ends are exclusive, and must not overlap")
-        labels[start:stop], lines[start:stop] = label, interval.row.line
-    return labels
+    classes = classes_of(intervals, taxonomy)
+    return paint(len(match.frame), intervals, classes, [_rows(interval, match, periods) for interval in intervals])
 
 
 def vendor_derived(vendor: Int[np.ndarray, " frames"], match: Match) -> Int[np.ndarray, " frames"]:
     """The paper's six phases from SkillCorner's eight, the ball's progress and the shots."""
     paper, eight = load_taxonomy("paper"), load_taxonomy("skillcorner")
-    table = [paper.names.index(_VENDOR_TO_PAPER[name]) if name in _VENDOR_TO_PAPER else UNLABELLED for name in eight.names]
+    table = [
+        paper.names.index(_VENDOR_TO_PAPER[name]) if name in _VENDOR_TO_PAPER else UNLABELLED for name in eight.names
+    ]
     labels = np.array([*table, UNLABELLED], dtype=np.int8)[vendor]
 
     spans = spells(match)

@@ -66,7 +66,9 @@ def load_match(match: Any, provider: str | None = None, events: Any = None) -> M
 
     with blaming(f"the {type(match).__name__} given"):
         if isinstance(match, pd.DataFrame):
-            match = clean(from_table(match.reset_index(drop=True), TableSettings.checked(match.attrs, "DataFrame.attrs")))
+            match = clean(
+                from_table(match.reset_index(drop=True), TableSettings.checked(match.attrs, "DataFrame.attrs"))
+            )
         elif not isinstance(match, Match):
             match = clean(from_kloppy(match))
         return match if events is None else with_events(match, list(kloppy_events(events, match)))

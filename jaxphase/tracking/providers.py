@@ -107,9 +107,12 @@ def _metrica(source: Source) -> Feed:
 
 def _secondspectrum(source: Source) -> Feed:
     lineups = source.optional("secondspectrum/lineups")
-    metadata = lineups or source.one("secondspectrum/metadata")
+    # The JSON file stands alone in newer deliveries; in older ones it only adds the line-ups to the XML.
+    alone = lineups and b"startFrameIdx" in read_head(lineups, HEAD_BYTES)
+    metadata = lineups if lineups and alone else source.one("secondspectrum/metadata")
     files = document(metadata), frames_file(source.one("secondspectrum/tracking"))
-    return from_kloppy(kloppy.secondspectrum.load(*files, coordinates="secondspectrum"), source.name)
+    dataset = kloppy.secondspectrum.load(*files, lineups and document(lineups), coordinates="secondspectrum")
+    return from_kloppy(dataset, source.name)
 
 
 def _hawkeye(source: Source) -> Feed:
@@ -117,8 +120,10 @@ def _hawkeye(source: Source) -> Feed:
     if len(ball) != len(players):
         raise InputError(f"{source.place}: {len(ball)} ball files do not pair with {len(players)} centroid files")
     metadata = source.optional("hawkeye/metadata")
+    if metadata:
+        document(metadata)
     # A match has gigabytes of these, so kloppy opens them itself, one at a time.
-    dataset = kloppy.hawkeye.load(ball, players, meta_data=metadata and document(metadata), coordinates="hawkeye")
+    dataset = kloppy.hawkeye.load(ball, players, meta_data=metadata, coordinates="hawkeye")
     feed = from_kloppy(dataset, source.name)
     feed.notes += [] if metadata else ["pitch size not given: assumed 105 x 68 m"]
     return feed
@@ -132,7 +137,7 @@ def _statsperform(source: Source) -> Feed:
 def _signality(source: Source) -> Feed:
     dataset = kloppy.signality.load(
         document(source.one("signality/metadata")),
-        source.many("signality/tracking"),
+        source.many("signality/tracking"),  # kloppy opens each twice, so it needs paths
         document(source.one("signality/venue")),
         coordinates="signality",
     )

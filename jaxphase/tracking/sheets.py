@@ -82,11 +82,17 @@ def read_rows(path: Path, accept: Callable[[set[str]], bool], wanted: str) -> It
             raise InputError(f"{path}: the column '{twice[0]}' is there twice")
         for cells in reader:
             cells = [cell.strip().removeprefix("'") for cell in cells]
-            if not any(cells) or cells[0].startswith("#") or (slug(cells[0]) == header[0] and list(map(slug, cells)) == header):
+            if (
+                not any(cells)
+                or cells[0].startswith("#")
+                or (slug(cells[0]) == header[0] and list(map(slug, cells)) == header)
+            ):
                 continue
             row = Row(path, skipped + reader.line_num, dict(zip(header, cells)), delimiter)
             if any(cells[len(header) :]):
-                raise row.error(f"{len(cells)} cells under {len(header)} columns; is a '{delimiter}' missing its quotes?")
+                raise row.error(
+                    f"{len(cells)} cells under {len(header)} columns; is a '{delimiter}' missing its quotes?"
+                )
             yield row
     except csv.Error as error:
         raise InputError(f"{path}: line {skipped + reader.line_num}: {error}") from error

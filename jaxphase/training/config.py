@@ -16,8 +16,6 @@ _MAX_EXTENDS = 8
 class LossSettings(Settings):
     balance: float = Field(0.5, ge=0, le=1)
     """A class's steps are weighted by its frequency to the power of minus this."""
-    segment_balance: float = Field(0.0, ge=0, le=1)
-    """The same for a segment's length."""
     smoothness: float = Field(0.15, ge=0)
     boundary: float = Field(1.0, ge=0)
     discount: float = Field(1.0, gt=0, le=1)
@@ -33,7 +31,7 @@ class LossSettings(Settings):
 
 
 class TrainSettings(Settings):
-    epochs: int = Field(40, ge=1, le=100_000)
+    epochs: int = Field(30, ge=1, le=100_000)
     patience: int = Field(20, ge=1)
     batch: int = Field(4, ge=1, le=65_536)
     """Rows in a step, over all devices and hosts."""
@@ -60,9 +58,9 @@ class TrainSettings(Settings):
 
 
 class DecodeSettings(Settings):
-    switch_cost: float = 2.0
+    switch_cost: float = 0.0
     """What a change of phase costs, in seconds of log-probability."""
-    boundary: float = Field(0.5, ge=0)
+    boundary: float = Field(0.3, ge=0)
     """The weight of the boundary head's logit in that cost."""
 
 

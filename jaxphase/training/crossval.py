@@ -33,7 +33,7 @@ def folds(matches: list[str], validate: bool = True) -> list[Split]:
     return splits
 
 
-def _folder_name(text: str) -> str:
+def folder_name(text: str) -> str:
     return "".join(c if c.isalnum() or c in "-_" else f"%{ord(c):02X}" for c in text)
 
 
@@ -87,7 +87,9 @@ def crossval(
         raise ConfigError(f"crossval needs configs with different names, not: {', '.join(names) or 'none'}")
     kinds = {SYSTEMS[config.model].feature_set == "shot" for config in loaded}
     if len(kinds) > 1 or len({config.split.test for config in loaded}) > 1:
-        raise ConfigError("the configs of one crossval must all be for phases or all for shots, with the same split.test")
+        raise ConfigError(
+            "the configs of one crossval must all be for phases or all for shots, with the same split.test"
+        )
     shots = kinds.pop()
     data.require(loaded[0].split.test or ())
     matches = [id for id in data.usable(SYSTEMS[loaded[0].model].feature_set) if id not in (loaded[0].split.test or ())]
@@ -109,13 +111,17 @@ def crossval(
     models: dict[str, Any] = {}
     resampled = {}
     for name, runs in plan.items():
-        home = out / "runs" / _folder_name(name)
-        trainings = [Training(config, data, home / f"{_folder_name(test)}-seed{seed}", overwrite) for config, seed, test in runs]
+        home = out / "runs" / folder_name(name)
+        trainings = [
+            Training(config, data, home / f"{folder_name(test)}-seed{seed}", overwrite) for config, seed, test in runs
+        ]
         train_together(trainings, together, progress, lambda own: f"{own.config.name}, without {own.out.name}")
         outcomes = [_tested(training, data) for training in trainings]
         whole = pooled(outcomes)
         models[name] = scores_of(whole, data.taxonomy) | {
-            "folds": [{"match": test, "seed": seed} | _headline(own, data) for (_, seed, test), own in zip(runs, outcomes)],
+            "folds": [
+                {"match": test, "seed": seed} | _headline(own, data) for (_, seed, test), own in zip(runs, outcomes)
+            ],
             "training_seconds": float(np.mean([_seconds(training.out) for training in trainings])),
         }
         if shots:

@@ -10,7 +10,7 @@ import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 ROWS = "rows"
-CPU_CHUNK_STEPS = 128
+CPU_CHUNK_STEPS = 64
 
 
 def on_cpu() -> bool:
@@ -53,7 +53,9 @@ def chunked(function: Callable, rows: Any) -> tuple[Callable, Any]:
     An accelerator takes them all at once. A CPU core takes few enough that their activations stay in its cache.
     """
     count, length = rows.sequence.shape
-    size = max(n for n in range(1, count + 1) if count % n == 0 and (n == 1 or n * length <= CPU_CHUNK_STEPS or not on_cpu()))
+    size = max(
+        n for n in range(1, count + 1) if count % n == 0 and (n == 1 or n * length <= CPU_CHUNK_STEPS or not on_cpu())
+    )
     chunks = jax.tree.map(lambda array: array.reshape(count // size, size, *array.shape[1:]), rows)
     if size > 1:
         return jax.vmap(function, in_axes=(None, 0)), chunks

@@ -25,16 +25,24 @@ def outcome(run: Run, data: Dataset, matches: list[str]) -> Outcome:
     if run.feature_set == "shot":
         if run.record["attributes"] != data.manifest["attributes"]:
             raise ConfigError(f"the model '{run.name}' and {data.folder} have other tables of player attributes")
-        return {"truth": corpus.targets[:, 0] > 0.5, "sequence": corpus.sequence, "probability": system.predict(run.weights, corpus)}
+        return {
+            "truth": corpus.targets[:, 0] > 0.5,
+            "sequence": corpus.sequence,
+            "probability": system.predict(run.weights, corpus),
+        }
     if not run.taxonomy.same_classes(data.taxonomy):
         raise ConfigError(
             f"the model '{run.name}' has the taxonomy '{run.taxonomy.name}' ({', '.join(run.taxonomy.names)}), "
             f"but {data.folder} has '{data.taxonomy.name}' ({', '.join(data.taxonomy.names)})"
         )
-    free, given = (system.predict(run.weights, corpus, known) for known in (None, data.taxonomy.intention_of(corpus.targets)))
+    free, given = (
+        system.predict(run.weights, corpus, known) for known in (None, data.taxonomy.intention_of(corpus.targets))
+    )
     frames = data.frames(matches)
     labellings = {"raw": free.raw, "decoded": free.decoded, "given_raw": given.raw, "given_decoded": given.decoded}
-    predictions = {name: np.append(labels, UNLABELLED)[frames.step].astype(np.int8) for name, labels in labellings.items()}
+    predictions = {
+        name: np.append(labels, UNLABELLED)[frames.step].astype(np.int8) for name, labels in labellings.items()
+    }
     return {"truth": frames.truth, "sequence": frames.spell} | predictions
 
 
@@ -49,7 +57,10 @@ def scores_of(result: Outcome, taxonomy: Taxonomy) -> dict[str, Any]:
     if "probability" in result:
         last = find_runs(sequence)[1] - 1
         parts = {"every_step": slice(None), "last_step": last}
-        return {name: binary_scores(truth[part], result["probability"][part], sequence[part]) for name, part in parts.items()}
+        return {
+            name: binary_scores(truth[part], result["probability"][part], sequence[part])
+            for name, part in parts.items()
+        }
 
     whens = [when for when in ("raw", "decoded") if when in result]
     intention = taxonomy.intention_of(truth)
@@ -57,21 +68,29 @@ def scores_of(result: Outcome, taxonomy: Taxonomy) -> dict[str, Any]:
         "frames": int((truth != UNLABELLED).sum()),
         "phases": {when: label_scores(truth, result[when], sequence, taxonomy.names) for when in whens},
         "intentions": {
-            when: label_scores(intention, taxonomy.intention_of(result[when]), sequence, taxonomy.intentions) for when in whens
+            when: label_scores(intention, taxonomy.intention_of(result[when]), sequence, taxonomy.intentions)
+            for when in whens
         },
     }
     if "given_raw" in result:
         scores["given_intention"] = {}
         for index in np.flatnonzero(np.bincount(taxonomy.parent) > 1):
             own = np.where(intention == index, truth, UNLABELLED)
-            inside = {when: np.where(taxonomy.intention_of(result[f"given_{when}"]) == index, result[f"given_{when}"], UNLABELLED) for when in whens}
+            inside = {
+                when: np.where(
+                    taxonomy.intention_of(result[f"given_{when}"]) == index, result[f"given_{when}"], UNLABELLED
+                )
+                for when in whens
+            }
             scores["given_intention"][taxonomy.intentions[index]] = {
                 when: label_scores(own, labels, sequence, taxonomy.names) for when, labels in inside.items()
             }
     return scores
 
 
-def evaluate(model: str | Path | Run, data: str | Path | Dataset, matches: Sequence[str] | None = None) -> dict[str, Any]:
+def evaluate(
+    model: str | Path | Run, data: str | Path | Dataset, matches: Sequence[str] | None = None
+) -> dict[str, Any]:
     """Scores as plain numbers, with the origin of the labels.
 
     By default the matches are the run's test matches, or else those that it has not seen, or else all. `seen` in the
@@ -80,7 +99,9 @@ def evaluate(model: str | Path | Run, data: str | Path | Dataset, matches: Seque
     run, data = Run.open(model), Dataset.open(data)
     usable = data.usable(run.feature_set)
     unseen = [id for id in usable if id not in run.record["seen"]]
-    chosen = list(dict.fromkeys(matches or [id for id in run.config.split.test or () if id in usable] or unseen or usable))
+    chosen = list(
+        dict.fromkeys(matches or [id for id in run.config.split.test or () if id in usable] or unseen or usable)
+    )
     if not chosen:
         raise ConfigError(f"{data.folder}: no match has labels to score against")
     return {

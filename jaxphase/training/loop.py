@@ -167,7 +167,12 @@ def fit(jobs: list[Job], title: str, progress: bool) -> None:
         for job in jobs:
             job.standing.seconds += elapsed
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn(), TextColumn("{task.fields[note]}")
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[note]}"),
+    )
     bar = Progress(*columns, console=Console(stderr=True), disable=not (progress and is_main()), refresh_per_second=2)
     with bar, _stop_requests() as stops:
         task = bar.add_task(title, total=1.0, note="compiling")

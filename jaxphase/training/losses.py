@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxphase.datasets.loader import Rows
 from jaxphase.models.basics import Scores
-from jaxphase.runlength import find_runs, offsets, owners
+from jaxphase.runlength import offsets, owners
 from jaxphase.taxonomy import UNLABELLED
 from jaxphase.training.config import LossSettings
 
@@ -30,15 +30,15 @@ def class_weights(labels: Int[np.ndarray, " steps"], classes: int, power: float)
     return weights * max(counts.sum(), 1) / max(weights @ counts, 1e-9)
 
 
-def phase_targets(labels: Int[np.ndarray, " steps"], sequence: Int[np.ndarray, " steps"], classes: int, settings: LossSettings) -> Targets:
+def phase_targets(
+    labels: Int[np.ndarray, " steps"], sequence: Int[np.ndarray, " steps"], classes: int, settings: LossSettings
+) -> Targets:
     known = labels != UNLABELLED
-    starts, stops = find_runs(labels, sequence)
     weight = known * class_weights(labels, classes, settings.balance)[labels]
-    weight = weight * np.repeat(np.maximum(stops - starts, 10.0) ** -settings.segment_balance, stops - starts)
     follows = known & np.append(False, known[:-1] & (sequence[1:] == sequence[:-1]))
     return {
         "label": labels.astype(np.int8),
-        "weight": (weight / weight[known].mean()).astype(np.float32),
+        "weight": weight.astype(np.float32),
         "change": (follows * (1 + (labels != np.roll(labels, 1)))).astype(np.int8),
     }
 
@@ -65,7 +65,9 @@ def focal_loss(scores: Scores, row: Rows, gamma: float) -> Float[Array, ""]:
     return -(row.targets["weight"] * (1 - jnp.exp(log_p)) ** gamma * log_p).sum()
 
 
-def shot_targets(outcomes: Float[np.ndarray, "steps outcomes"], lengths: Int[np.ndarray, " chains"], settings: LossSettings) -> Targets:
+def shot_targets(
+    outcomes: Float[np.ndarray, "steps outcomes"], lengths: Int[np.ndarray, " chains"], settings: LossSettings
+) -> Targets:
     """SoccerAI's many-to-many weights: the discount to the power of the steps left, optionally normalised per chain."""
     chain = owners(lengths)
     weight = settings.discount ** ((offsets(lengths) + lengths - 1)[chain] - np.arange(len(chain))).astype(float)

@@ -33,7 +33,9 @@ class Network:
         self.build, self.features, self.dtype = build, features, jnp.dtype(precision)
         self.graphdef, state = nnx.split(build(np.random.default_rng(0)))
         leaves, self.structure = jax.tree.flatten(state)
-        self.shapes = {".".join(map(str, path)): leaf.shape for (path, _), leaf in zip(nnx.to_flat_state(state), leaves)}
+        self.shapes = {
+            ".".join(map(str, path)): leaf.shape for (path, _), leaf in zip(nnx.to_flat_state(state), leaves)
+        }
         self.sizes = [leaf.size for leaf in leaves]
 
     def initial(self, *seed: int) -> Flat:
@@ -42,7 +44,9 @@ class Network:
 
     def leaves(self, flat: Flat) -> list[Any]:
         split = np.split if isinstance(flat, np.ndarray) else jnp.split
-        return [part.reshape(shape) for part, shape in zip(split(flat, np.cumsum(self.sizes)[:-1]), self.shapes.values())]
+        return [
+            part.reshape(shape) for part, shape in zip(split(flat, np.cumsum(self.sizes)[:-1]), self.shapes.values())
+        ]
 
     def named(self, flat: Flat, prefix: str = "") -> Weights:
         return {prefix + name: leaf for name, leaf in zip(self.shapes, self.leaves(np.asarray(flat)))}
@@ -55,7 +59,9 @@ class Network:
 
     def module(self, leaves: list[Array]) -> Any:
         """The Flax module with these weights, in the precision that it computes in."""
-        return nnx.merge(self.graphdef, jax.tree.unflatten(self.structure, [leaf.astype(self.dtype) for leaf in leaves]))
+        return nnx.merge(
+            self.graphdef, jax.tree.unflatten(self.structure, [leaf.astype(self.dtype) for leaf in leaves])
+        )
 
     def apply(self, leaves: list[Array], row: Rows, training: bool = False) -> Scores:
         """The scores of one row, mirrored and occluded as it says."""
@@ -65,9 +71,13 @@ class Network:
             graphs = graphs._replace(mask=graphs.mask & (distance * BALL_DISTANCE_SCALE <= row.radius))
         inputs = Inputs.of(graphs, self.dtype)
         columns = {"nodes": self.features.nodes, "edges": EDGE_NAMES, "context": self.features.context}
-        signs = {key: jnp.where(row.mirror, mirror_signs(names), 1).astype(self.dtype) for key, names in columns.items()}
+        signs = {
+            key: jnp.where(row.mirror, mirror_signs(names), 1).astype(self.dtype) for key, names in columns.items()
+        }
         mirrored = {key: getattr(inputs, key) * along(sign, getattr(inputs, key)) for key, sign in signs.items()}
-        return self.module(leaves)(apart(inputs._replace(**mirrored)), row.sequence, Dropout(row.seed if training else None))
+        return self.module(leaves)(
+            apart(inputs._replace(**mirrored)), row.sequence, Dropout(row.seed if training else None)
+        )
 
     def inference(self, mesh: Mesh) -> Callable[[Flat, Rows], Scores]:
         """The compiled forward pass over a batch, split over the mesh."""

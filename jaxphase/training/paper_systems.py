@@ -67,7 +67,9 @@ class Filtered(PhaseSystem):
         filtered = filter_runs(within, owners(stops - starts), filter_steps(self.taxonomy.names, self.features.rate))
         shots = np.zeros(len(raw), dtype=bool)
         if self.config.paper.events and len(raw):
-            shots = corpus.collect(lambda graphs: (graphs.context[:, EVENT.start] == SHOT) & (graphs.context[:, HAS_EVENT] > 0))
+            shots = corpus.collect(
+                lambda graphs: (graphs.context[:, EVENT.start] == SHOT) & (graphs.context[:, HAS_EVENT] > 0)
+            )
         return Phases(probabilities, raw, fix(filtered, raw, corpus.sequence, shots, self.taxonomy, self.features.rate))
 
 
@@ -104,14 +106,17 @@ class PaperSystem(Filtered):
             "learning_rate": published.learning_rate,
             "epochs": math.ceil(published.epochs * config.paper.epoch_share),
             "patience": published.patience,
-            "batch": max(2, round(rows)),
+            "batch": 2 * math.ceil(rows / 2),
         }
 
         def targets(corpus: Corpus) -> dict[str, np.ndarray]:
             labels = self._labels(branch, corpus)
             as_published = taxonomy.same_classes(load_taxonomy("paper"))
             alpha = np.array(published.alpha) if as_published else class_weights(labels, classes, config.loss.balance)
-            return {"label": labels.astype(np.int8), "weight": ((labels != UNLABELLED) * alpha[labels]).astype(np.float32)}
+            return {
+                "label": labels.astype(np.int8),
+                "weight": ((labels != UNLABELLED) * alpha[labels]).astype(np.float32),
+            }
 
         def pieces(corpus: Corpus, _: object = None) -> list[Piece]:
             return self._pieces(branch, corpus, taxonomy.intention_of(corpus.targets))
@@ -146,7 +151,9 @@ class PaperSystem(Filtered):
         given = np.ones((len(raw), len(parent)), dtype=np.float32)
         for branch, stage in zip(self._branches, self.stages[1:]):
             pieces = self._pieces(branch, corpus, chosen, only_own=False)
-            given[:, parent == branch] = _softmax(np.asarray(self.run(stage, self.members(stage, weights), corpus, pieces).logits))
+            given[:, parent == branch] = _softmax(
+                np.asarray(self.run(stage, self.members(stage, weights), corpus, pieces).logits)
+            )
         raw, within = ((given * (parent == own[:, None])).argmax(axis=1) for own in (raw, chosen))
         attention = np.asarray(scores.attention) if self.config.paper.graph else None
         return self._answer(chances[:, parent] * given, raw, within, corpus)._replace(attention=attention)
@@ -170,7 +177,9 @@ class FrameByFrame(Filtered):
 class ForestSystem(FrameByFrame):
     def _columns(self, graphs: Graphs) -> np.ndarray:
         context = graphs.context[:, : PREVIOUS.stop]
-        return summary(graphs._replace(context=context if self.config.paper.events else np.delete(context, EVENT, axis=1)))
+        return summary(
+            graphs._replace(context=context if self.config.paper.events else np.delete(context, EVENT, axis=1))
+        )
 
     def finish(self, weights: Weights, train: Corpus, validation: Corpus | None, seed: int) -> Weights:
         known = train.targets != UNLABELLED

@@ -1,10 +1,10 @@
 """A run folder: everything needed to use a trained model and to know where it came from. Nothing is pickled.
 
-    run.json         format version, resolved config, taxonomy, feature list, origin of the labels, matches used
-    config.yaml      the same config, to read or to train from
-    weights.npz      the chosen weights by name; written last, so it marks the run as finished
-    metrics.jsonl    one line per epoch
-    checkpoints/     Orbax checkpoints, from which training resumes
+run.json         format version, resolved config, taxonomy, feature list, origin of the labels, matches used
+config.yaml      the same config, to read or to train from
+weights.npz      the chosen weights by name; written last, so it marks the run as finished
+metrics.jsonl    one line per epoch
+checkpoints/     Orbax checkpoints, from which training resumes
 """
 
 import dataclasses
@@ -67,7 +67,9 @@ class Run:
         folder, shipped = Path(model), bundled("shipped")
         if isinstance(model, str) and not (folder / RECORD).is_file():
             if model == "rules":
-                return cls("rules", load_config("rules"), load_taxonomy("paper"), None, {}, {"labels": "rules", "seen": []})
+                return cls(
+                    "rules", load_config("rules"), load_taxonomy("paper"), None, {}, {"labels": "rules", "seen": []}
+                )
             if model not in shipped and not folder.is_dir():
                 raise InputError(f"{model}: no such run folder, and no shipped model ({', '.join(shipped)}, rules)")
             folder = shipped.get(model, folder)
@@ -75,8 +77,17 @@ class Run:
         if not (folder / WEIGHTS).is_file():
             raise InputError(f"{folder}: has no {WEIGHTS}; if training has not finished, the same command carries on")
         try:
-            config, taxonomy = (kind.checked(record[kind.__name__.lower()], folder / RECORD) for kind in (Config, Taxonomy))
-            return cls(folder.resolve().name, config, taxonomy, Features.from_json(record["features"]), read_arrays(folder / WEIGHTS), record)
+            config, taxonomy = (
+                kind.checked(record[kind.__name__.lower()], folder / RECORD) for kind in (Config, Taxonomy)
+            )
+            return cls(
+                folder.resolve().name,
+                config,
+                taxonomy,
+                Features.from_json(record["features"]),
+                read_arrays(folder / WEIGHTS),
+                record,
+            )
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder / RECORD}: damaged ({error} is missing or wrong)") from error
 

@@ -8,6 +8,7 @@ from jaxtyping import Float
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.packing import random_cuts, windows
 from jaxphase.errors import ConfigError
+from jaxphase.graphs.chains import OUTCOMES
 from jaxphase.graphs.tensors import Graphs
 from jaxphase.metrics.ranking import auroc
 from jaxphase.models.baselines import fit_logistic, summary
@@ -39,26 +40,44 @@ class ShotNetworkSystem(ShotSystem):
 
         stage = Stage(
             name="shots",
-            network=Network(functools.partial(ShotNetwork, self.features, config.graph, config.temporal), self.features, config.train.precision),
+            network=Network(
+                functools.partial(ShotNetwork, self.features, config.graph, config.temporal),
+                self.features,
+                config.train.precision,
+            ),
             settings=config.train,
             loss=functools.partial(shot_loss, settings=config.loss),
             targets=lambda corpus: shot_targets(corpus.targets, corpus.lengths, config.loss),
-            pieces=lambda corpus, rng: random_cuts(corpus.starts, corpus.starts + corpus.lengths, config.train.row, rng),
+            pieces=lambda corpus, rng: random_cuts(
+                corpus.starts, corpus.starts + corpus.lengths, config.train.row, rng
+            ),
             score=score,
         )
         return [stage]
 
+    @property
+    def network(self) -> Network:
+        return self.stages[0].network
+
+    @property
+    def blend(self) -> tuple[float, ...]:
+        """Each outcome's share in the score. Shots are few, so the mean of all trained heads ranks them best."""
+        heads = len(OUTCOMES) if self.config.loss.auxiliary else 1
+        return tuple((index < heads) / heads for index in range(len(OUTCOMES)))
+
     def logits(self, members: list[Flat], corpus: Corpus) -> Float[np.ndarray, " steps"]:
         """Before calibration."""
         pieces = windows(corpus.starts, corpus.starts + corpus.lengths, self.config.train.row, causal=True)
-        return np.asarray(self.run(self.stages[0], members, corpus, pieces).logits)[:, 0]
+        return np.asarray(self.run(self.stages[0], members, corpus, pieces).logits) @ self.blend
 
     def finish(self, weights: Weights, train: Corpus, validation: Corpus | None, seed: int) -> Weights:
         """Platt scaling over every step of the training and validation matches, since the loss may weight steps."""
         corpora, members = [train, *([validation] if validation else [])], self.members(self.stages[0], weights)
         logits = np.concatenate([self.logits(members, corpus) for corpus in corpora])
         shots = np.concatenate([_shots(train), *(corpus.targets[:, 0] for corpus in corpora[1:])])
-        return weights | {f"calibration.{key}": value for key, value in fit_logistic(logits[:, None], shots, 1.0).items()}
+        return weights | {
+            f"calibration.{key}": value for key, value in fit_logistic(logits[:, None], shots, 1.0).items()
+        }
 
     def predict(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, " steps"]:
         logits = self.logits(self.members(self.stages[0], weights), corpus)

@@ -61,12 +61,16 @@ def make_step(network: Network, loss: Loss, settings: TrainSettings, mesh: Mesh)
         direction, moments = adam.update(clip.update(gradient / weight, optax.EmptyState())[0], state.moments)
         weights = state.weights - learning_rate * (direction + settings.weight_decay * state.weights)
         decay = jnp.minimum(settings.average, moments.count / (moments.count + 9))
-        return State(weights, optax.incremental_update(weights, state.average, 1 - decay), moments, state.loss + value / weight)
+        return State(
+            weights, optax.incremental_update(weights, state.average, 1 - decay), moments, state.loss + value / weight
+        )
 
     def train_step(states: list[State], batches: list[Rows], learning_rates: Float[Array, " members"]) -> list[State]:
         if len(states) == 1:
             return [update(states[0], batches[0], learning_rates[0])]
-        stacked = jax.vmap(update)(*jax.tree.map(lambda *parts: jnp.stack(parts), *zip(states, batches)), learning_rates)
+        stacked = jax.vmap(update)(
+            *jax.tree.map(lambda *parts: jnp.stack(parts), *zip(states, batches)), learning_rates
+        )
         return [jax.tree.map(lambda array, member=member: array[member], stacked) for member in range(len(states))]
 
     whole, split = PartitionSpec(), PartitionSpec(ROWS)

@@ -46,7 +46,9 @@ class System(abc.ABC):
     def members(self, stage: Stage, weights: Weights) -> list[Flat]:
         return [stage.network.flat(weights, prefix(stage, member)) for member in range(self.config.train.members)]
 
-    def run(self, stage: Stage, members: list[Flat], corpus: Corpus, pieces: list[Piece], mirror: bool = True) -> Scores:
+    def run(
+        self, stage: Stage, members: list[Flat], corpus: Corpus, pieces: list[Piece], mirror: bool = True
+    ) -> Scores:
         return stage.network.predict(members, corpus, pieces, stage.settings.row, mirror and stage.settings.mirror)
 
 

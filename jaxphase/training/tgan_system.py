@@ -26,11 +26,15 @@ class TganSystem(PhaseSystem):
     @functools.cached_property
     def stages(self) -> list[Stage]:
         config, classes = self.config, len(self.taxonomy.phases)
-        build = functools.partial(TGAN, self.features, tuple(self.taxonomy.parent.tolist()), config.graph, config.temporal)
+        build = functools.partial(
+            TGAN, self.features, tuple(self.taxonomy.parent.tolist()), config.graph, config.temporal
+        )
 
         def pieces(corpus: Corpus, rng: np.random.Generator) -> list[Piece]:
             labelled = np.bincount(corpus.sequence, corpus.targets != UNLABELLED) > 0
-            return random_cuts(corpus.starts[labelled], (corpus.starts + corpus.lengths)[labelled], config.train.row, rng)
+            return random_cuts(
+                corpus.starts[labelled], (corpus.starts + corpus.lengths)[labelled], config.train.row, rng
+            )
 
         def score(weights: Flat, corpus: Corpus) -> float:
             decoded = self.decoded(self.scores([weights], corpus, mirror=False), corpus).decoded

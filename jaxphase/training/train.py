@@ -67,10 +67,14 @@ class Training:
         resuming = (self.out / RECORD).is_file() and not overwrite
         if resuming:
             old = read_manifest(self.out, RECORD, "run folder", RUN_FORMAT)
-            configs = (Config.checked(one["config"], self.out).model_dump(exclude=_FREE_TO_CHANGE) for one in (old, record))
+            configs = (
+                Config.checked(one["config"], self.out).model_dump(exclude=_FREE_TO_CHANGE) for one in (old, record)
+            )
             rest = {key: record[key] for key in ("taxonomy", "features", "labels", "data")}
             if difference := first_difference(*configs) or first_difference(old, rest):
-                raise OutputError(f"{self.out}: holds another run ({difference}); choose another folder or pass --overwrite")
+                raise OutputError(
+                    f"{self.out}: holds another run ({difference}); choose another folder or pass --overwrite"
+                )
         else:
             require_free(self.out, overwrite)
         _all_hosts_here("checked")
@@ -94,7 +98,11 @@ class Training:
             return fresh
         same = self.start.taxonomy.same_classes(self.system.taxonomy) or stage.name == "shots"
         own, theirs = stage.network.named(fresh), prefix(stage, member % self.start.config.train.members)
-        taken = {name: self.start.weights.get(theirs + name, own[name]) for name in own if same or not name.startswith("head")}
+        taken = {
+            name: self.start.weights.get(theirs + name, own[name])
+            for name in own
+            if same or not name.startswith("head")
+        }
         return stage.network.flat(own | taken)
 
     def job(self, stage: Stage, member: int) -> Job:
@@ -110,10 +118,22 @@ class Training:
 
         folder = self.out / "checkpoints" / f"{stage.name}.{member}"
         with writing(folder):
-            return Job(stage, self.train, self.validation, self._initial(stage, member), (self.config.train.seed, member), folder, report)
+            return Job(
+                stage,
+                self.train,
+                self.validation,
+                self._initial(stage, member),
+                (self.config.train.seed, member),
+                folder,
+                report,
+            )
 
     def lines(self) -> list[dict[str, Any]]:
-        return [{"network": name, "member": member} | line for (name, member), lines in self.histories.items() for line in lines]
+        return [
+            {"network": name, "member": member} | line
+            for (name, member), lines in self.histories.items()
+            for line in lines
+        ]
 
     def finish(self) -> None:
         weights = self.system.finish(self.weights, self.train, self.validation, self.config.train.seed)
@@ -138,7 +158,9 @@ def _shaped_like(start: Run, config: Config) -> Config:
     return config.model_copy(update={part: getattr(start.config, part) for part in ("graph", "temporal", "paper")})
 
 
-def train_together(trainings: list[Training], together: bool | None, progress: bool, title: Callable[[Training], str]) -> None:
+def train_together(
+    trainings: list[Training], together: bool | None, progress: bool, title: Callable[[Training], str]
+) -> None:
     """Finish runs of one system. On an accelerator their networks train together under `vmap`, unless told not to."""
     trainings = [training for training in trainings if not training.finished]
     together = not on_cpu() if together is None else together
@@ -147,7 +169,9 @@ def train_together(trainings: list[Training], together: bool | None, progress: b
             wanted = [(training, member) for training in group for member in range(training.config.train.members)]
             for batch in [wanted] if together else [[one] for one in wanted]:
                 jobs = [training.job(stage, member) for training, member in batch]
-                fit(jobs, f"{title(batch[0][0])}: {stage.name}" + (f" × {len(jobs)}" if len(jobs) > 1 else ""), progress)
+                fit(
+                    jobs, f"{title(batch[0][0])}: {stage.name}" + (f" × {len(jobs)}" if len(jobs) > 1 else ""), progress
+                )
                 for (training, member), job in zip(batch, jobs):
                     training.weights |= stage.network.named(job.best, prefix(stage, member))
         for training in group:

@@ -1,0 +1,1 @@
+"""Throughput beside the peers. Run `python -m bench --help`."""

@@ -1,0 +1,46 @@
+"""python -m bench [CASE ...] [--json FILE] [--chart FILE]"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench.cases import CASES
+from bench.output import results_chart, results_table
+from bench.runner import Row, SideFailed, compare, machine
+from jaxphase.outputs import write_json
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m bench", description="Time jaxphase beside its peers.")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"'all', or any of: {', '.join(CASES)}")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows here")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios here, as PNG")
+    parser.add_argument("--peer", action="append", help="only this peer, such as pyg or torch; repeatable")
+    parser.add_argument("--precision", choices=("float32", "bfloat16"), default="float32")
+    options = parser.parse_args()
+    names = (
+        list(CASES) if options.cases == ["all"] else options.cases or [name for name in CASES if CASES[name].default]
+    )
+    if unknown := [name for name in names if name not in CASES]:
+        parser.error(f"no case '{unknown[0]}'; choose from {', '.join(CASES)}")
+
+    setting, failed = machine(options.precision), False
+    rows: list[Row] = []
+    for name in names:
+        print(f"{name} ...", file=sys.stderr)
+        try:
+            rows += compare(name, CASES[name], setting, options.peer)
+        except SideFailed as failure:
+            print(f"error: {name}: {failure}", file=sys.stderr)
+            failed = True
+        if options.json:
+            write_json(options.json, rows)
+    print(f"{setting['hardware']}, {setting['matrix_gflops']:.0f} GFLOP/s in {options.precision} matrix products.")
+    print(f"Medians ± half the interquartile range; pairs are ours / the peer's.\n\n{results_table(rows)}")
+    if options.chart:
+        results_chart(rows).savefig(options.chart)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""Results as a table and a chart."""
+
+from matplotlib.figure import Figure
+
+from bench.runner import Row
+from jaxphase.report.canvas import grid, styled
+from jaxphase.report.palette import INK
+from jaxphase.report.tables import table
+
+
+def _rate(row: Row, side: str) -> str:
+    if f"{side}throughput" not in row:
+        return str(next(iter(row["peer_settings"].values())))[:50]
+    median, (low, high) = row[f"{side}throughput"], row[f"{side}quartiles"]
+    figure = f"{1 / median:.2f} s" if row["unit"] == "matches/s" else f"{median:,.{1 if median < 100 else 0}f}"
+    return f"{figure} ±{(high - low) / 2 / median:.0%}"
+
+
+def _both(row: Row, key: str) -> str:
+    return " / ".join("-" if row.get(name) is None else f"{row[name]:.0f}" for name in (key, f"peer_{key}"))
+
+
+def results_table(rows: list[Row]) -> str:
+    header = ["Case", "Peer", "Ratio", "Ours, per second", "Peer's", "Compile s", "Step MB", "Peak MB", "Matrix share"]
+    lines = [
+        [
+            row["case"],
+            row.get("peer_setting") or row["peer"],
+            row["ratio"] and f"{row['ratio']:.{2 if row['ratio'] < 3 else 1}f}",
+            _rate(row, ""),
+            _rate(row, "peer_"),
+            *(_both(row, key) for key in ("compile_s", "step_mb", "peak_mb")),
+            row["matrix_share"] and f"{row['matrix_share']:.0%}",
+        ]
+        for row in rows
+    ]
+    return table(header, lines)
+
+
+@styled
+def results_chart(rows: list[Row]) -> Figure:
+    rows = [row for row in rows if row["ratio"]]
+    figure, ((axes,),) = grid(1, 1, 8, 1.2 + 0.24 * len(rows))
+    bars = axes.barh([f"{row['case']} v {row['peer']}" for row in rows], [row["ratio"] - 1 for row in rows], left=1)
+    axes.bar_label(bars, [f"{row['ratio']:.3g}×" for row in rows], padding=3)
+    axes.axvline(1, color=INK, linewidth=0.8)
+    ratios = [1, *(row["ratio"] for row in rows)]
+    axes.set(xscale="log", xlim=(min(ratios) / 2, max(ratios) * 2), ylim=(len(rows), -1))
+    axes.set(xlabel="jaxphase's throughput over the peer's", title=rows[0]["hardware"] if rows else "")
+    return figure

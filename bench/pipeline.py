@@ -1,0 +1,125 @@
+"""Both sides of the cases that are not a model: graphs, IoT-D, decoding, an epoch, and the annotate command."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.peers import plain_numpy
+from bench.timing import measure
+
+
+def _sample_dataset() -> Any:
+    from kloppy import skillcorner
+
+    from jaxphase.tracking.source import kloppy_samples
+
+    files = (kloppy_samples() / f"skillcorner_{name}_data.json" for name in ("match", "structured"))
+    return skillcorner.load(*files, coordinates="skillcorner", data_version="V2")
+
+
+def graphs(side: str) -> dict[str, Any]:
+    """Graphs a second from the loaded sample match."""
+    if side == "ours":
+        from jaxphase import load_match
+        from jaxphase.graphs.build import build_graphs
+
+        match = load_match("sample")
+        return measure(lambda: build_graphs(match), len(build_graphs(match).clock))
+    import polars as pl
+    from unravel.soccer import KloppyPolarsDataset, SoccerGraphConverter
+
+    dataset = KloppyPolarsDataset(_sample_dataset())
+    dataset.data = dataset.data.filter(pl.col("frame_id") < 3000)  # its rate does not depend on the length
+    dataset.add_dummy_labels()
+    dataset.add_graph_ids(by=["frame_id"])
+
+    def convert() -> list:
+        return SoccerGraphConverter(dataset=dataset, pad=True).to_graph_frames()
+
+    return measure(convert, len(convert()), runs=2)
+
+
+def _labels(rng: np.random.Generator, frames: int, mean_run: int, classes: int) -> np.ndarray:
+    return np.repeat(rng.integers(classes, size=frames), rng.geometric(1 / mean_run, frames))[:frames].astype(np.int32)
+
+
+def iotd(side: str, frames: int, mean_run: int) -> dict[str, Any]:
+    """From NumPy arrays to a NumPy result."""
+    rng = np.random.default_rng(0)
+    arguments = (
+        _labels(rng, frames, 150, 6),
+        _labels(rng, frames, mean_run, 6),
+        6,
+        (np.arange(frames) // 400).astype(np.int32),
+    )
+    from jaxphase import iotd
+
+    def call() -> np.ndarray:
+        return np.asarray(iotd(*arguments).f1) if side == "ours" else plain_numpy.iotd_f1(*arguments)
+
+    return measure(call, frames, seconds=1) | {"check": float(call().sum())}
+
+
+def decode(side: str, sequences: int) -> dict[str, Any]:
+    from jaxphase.decoding.viterbi import decode, minimum_steps
+    from jaxphase.taxonomy import load_taxonomy
+
+    rng, taxonomy = np.random.default_rng(0), load_taxonomy("skillcorner")
+    lengths = 15 + rng.geometric(1 / 55, sequences)
+    scores, switch = rng.normal(size=(lengths.sum(), 8)).astype(np.float32), np.full(lengths.sum(), -1, np.float32)
+    rules, cuts = (taxonomy.allowed, np.array(minimum_steps(taxonomy, 5))), np.cumsum(lengths)[:-1]
+
+    def call() -> np.ndarray:
+        if side == "ours":
+            return decode(scores, switch, lengths, taxonomy, 5)
+        return np.concatenate(
+            [plain_numpy.viterbi(*own, *rules) for own in zip(np.split(scores, cuts), np.split(switch, cuts))]
+        )
+
+    return measure(call, len(scores), seconds=1) | {"check": float(scores[np.arange(len(scores)), call()].sum())}
+
+
+def _command(*arguments: object, **environment: str) -> None:
+    command = [sys.executable, "-m", "jaxphase", *map(str, arguments)]
+    own = {name: value for name, value in os.environ.items() if "COMPILATION_CACHE" not in name}
+    subprocess.run(command, env=own | environment, check=True, capture_output=True)
+
+
+def epoch(matches: int) -> dict[str, Any]:
+    """Real frames a second of the `train` command after its first epoch, loading included and validation not."""
+    import jaxphase
+
+    with tempfile.TemporaryDirectory() as scratch:
+        data, run = Path(scratch) / "data", Path(scratch) / "run"
+        jaxphase.prepare([jaxphase.synthetic_match(seed, minutes=45) for seed in range(matches)], data)
+        _command("train", "tgan", "--data", data, "--out", run, "train.epochs=8", "split.validation=[]")
+        lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    rates = [line["steps"] / (line["seconds"] - before["seconds"]) for before, line in zip(lines, lines[1:])]
+    low, median, high = np.percentile(rates, (25, 50, 75))
+    return {
+        "throughput": median,
+        "quartiles": [low, high],
+        "padding": float(np.mean([line["padding"] for line in lines])),
+    }
+
+
+def annotate(side: str) -> dict[str, Any]:
+    """Matches a second, each in a new process: the command on the sample with empty or full caches, or kloppy's load."""
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def call() -> None:
+            if side == "kloppy":
+                subprocess.run([sys.executable, "-c", "import bench.pipeline as p; p._sample_dataset()"], check=True)
+            else:
+                cache = Path(scratch) / str(time.time_ns() if side == "first" else "cache")
+                _command("annotate", "sample", "--out", Path(scratch) / "out", "--overwrite", JAXPHASE_CACHE=str(cache))
+
+        result = measure(call, 1, runs=3)
+    return {key: result[key] for key in ("throughput", "quartiles")}

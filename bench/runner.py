@@ -1,0 +1,92 @@
+"""Running the sides of a case in turn, each in its own process, and comparing them."""
+
+import contextlib
+import importlib.metadata
+import json
+import math
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from bench.cases import Case
+from bench.worker import MISSING_PEER
+
+Row = dict[str, Any]
+TOLERANCE = {"float32": 2e-3, "bfloat16": 3e-2}
+# glibc otherwise returns PyTorch's large buffers to the system after every step, and faults them in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
+
+
+class SideFailed(Exception):
+    pass
+
+
+def call(function: str, **arguments: Any) -> Any:
+    command = [sys.executable, "-m", "bench.worker", function, json.dumps(arguments)]
+    environment = os.environ | (_KEEP_MEMORY if "harness" in function else {})
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True)
+    lines = (done.stdout if done.returncode in (0, MISSING_PEER) else done.stderr).strip().splitlines()
+    if done.returncode:
+        raise SideFailed(lines[-1] if lines else f"exit status {done.returncode}")
+    return json.loads(lines[-1])
+
+
+def machine(precision: str) -> Row:
+    measured, versions = call("ours.matrix_throughput", precision=precision), {"python": platform.python_version()}
+    for name in ("jax", "flax", "numpy", "torch", "torch-geometric", "kloppy", "unravelsports"):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    device = measured["device"] if measured["platform"] != "cpu" else model[1] if model else platform.processor()
+    hardware = f"{measured['devices']} × {device}" + " core" * (measured["platform"] == "cpu")
+    return {
+        "hardware": hardware,
+        "matrix_gflops": measured["flops"] / 1e9,
+        "precision": precision,
+        "versions": versions,
+    }
+
+
+def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) -> list[Row]:
+    """A row for each peer, or each of `only`, at its best setting. Sides that compute different numbers are an error."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shared = {"workload": str(Path(scratch) / "workload.npz")}
+        if case.workload:
+            overrides = [*case.workload.get("overrides", ()), f"train.precision={setting['precision']}"]
+            call("ours.make_workload", **case.workload | {"overrides": overrides} | shared)
+        ours, rows, share = call(case.ours.function, **case.ours.arguments, **shared), [], None
+        if (task := case.ours.function.removeprefix("ours.")) in ("train", "infer"):
+            with contextlib.suppress(SideFailed):
+                flops = call("peers.harness.matrix_flops", task=task, **shared)
+                share = flops * ours["throughput"] / 1e9 / setting["matrix_gflops"]
+        for peer, sides in case.peers.items():
+            results, tried = [], {}
+            for side in sides if not only or peer in only else ():
+                try:
+                    result = call(side.function, **side.arguments, **shared)
+                except SideFailed as failure:
+                    tried[side.setting or peer] = str(failure)
+                    continue
+                if "check" in ours and not math.isclose(
+                    ours["check"], result["check"], rel_tol=TOLERANCE[setting["precision"]]
+                ):
+                    raise SideFailed(f"{name}: ours computes {ours['check']}, but {peer} {result['check']}")
+                results.append(result | {"setting": side.setting})
+                tried[side.setting or peer] = result["throughput"]
+            best = max(results, key=lambda result: result["throughput"], default={})
+            if tried:
+                row = {
+                    "case": name,
+                    "peer": peer,
+                    "ratio": ours["throughput"] / best["throughput"] if best else None,
+                    "unit": f"{case.unit}/s",
+                }
+                theirs = {f"peer_{key}": value for key, value in best.items()}
+                rows.append(row | ours | {"matrix_share": share} | theirs | {"peer_settings": tried} | setting)
+    return rows

@@ -1,0 +1,32 @@
+"""One side of one case, in this process: `python -m bench.worker FUNCTION ARGUMENTS_AS_JSON`."""
+
+import importlib
+import inspect
+import json
+import os
+import sys
+from pathlib import Path
+
+from bench.workload import Workload
+from jaxphase.runtime import tune_jax
+
+MISSING_PEER = 3
+
+
+def main(name: str, arguments: dict) -> object:
+    os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # so that compile times are real
+    tune_jax()
+    module, _, attribute = name.rpartition(".")
+    function, path = getattr(importlib.import_module(f"bench.{module}"), attribute), arguments.pop("workload", None)
+    if "workload" in inspect.signature(function).parameters:
+        arguments["workload"] = Workload.load(Path(path))
+    result = function(**arguments)
+    return result.save(Path(path)) if isinstance(result, Workload) else result
+
+
+if __name__ == "__main__":
+    try:
+        print(f"\n{json.dumps(main(sys.argv[1], json.loads(sys.argv[2])))}")
+    except ModuleNotFoundError as error:
+        print(f"\n{error.name} is not installed")
+        sys.exit(MISSING_PEER)

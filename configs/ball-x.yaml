@@ -1,0 +1,3 @@
+# Shots: logistic regression on the ball's x alone.
+model: ball-x
+loss: {ridge: 1}

@@ -1,0 +1,3 @@
+# What `jaxphase demo` trains on half a match.
+extends: tgan
+train: {epochs: 60, batch: 2}

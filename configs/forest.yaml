@@ -1,0 +1,2 @@
+# The paper's random forest on single steps, with its filter and fixer.
+model: forest

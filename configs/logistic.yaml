@@ -1,0 +1,2 @@
+# Shots: logistic regression on each step's global features and team summaries.
+model: logistic

@@ -1,0 +1,3 @@
+# SoccerAI's GATv2.
+extends: soccerai-gat
+graph: {backbone: gatv2}

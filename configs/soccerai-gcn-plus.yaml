@@ -1,0 +1,3 @@
+# SoccerAI's GCN, wrapped as GNN+.
+extends: soccerai-gcn
+graph: {plus: true}

@@ -1,0 +1,3 @@
+# SoccerAI's GINE, wrapped as GNN+.
+extends: soccerai-gine
+graph: {plus: true}

@@ -1,0 +1,4 @@
+# Li and Link's system. Each of its networks takes its learning rate, epochs, patience and focal loss from the paper.
+#   jaxphase train tgan-paper --data DIR --out RUN [paper.events=false]
+model: tgan-paper
+train: {row: 64, schedule: constant, weight_decay: 5.0e-4, clip: 1.0e+6, average: 0, mirror: false, occlusion: 0}

@@ -1,0 +1,1 @@
+"""Annotations, team profiles, attention and explanations."""

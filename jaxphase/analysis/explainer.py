@@ -1,0 +1,138 @@
+"""GNNExplainer (Ying et al. 2019) on the temporal shot model, for many chains at once.
+
+Soft masks on every step's node features, global features and edges are learned so that they are small, while the
+logit at the chain's last step stays what it was. Chains share a row but no mask, and Adam works elementwise, so each
+chain's result is what it would be alone.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.sharding import PartitionSpec
+from jaxtyping import Array, Float
+
+from jaxphase.datasets.corpus import Corpus
+from jaxphase.datasets.loader import Rows, plain_rows
+from jaxphase.datasets.packing import PADDING, Piece, fill, pack
+from jaxphase.graphs.tensors import SLOTS
+from jaxphase.models.basics import Dropout
+from jaxphase.models.fusion import apart, fast_jit
+from jaxphase.models.temporal import openings, visibility
+from jaxphase.models.topology import Inputs
+from jaxphase.training.devices import ROWS, chunked, place, row_mesh
+from jaxphase.training.network import Flat
+from jaxphase.training.shot_systems import ShotNetworkSystem
+
+STEPS = 200
+LEARNING_RATE = 0.05
+SIZE_WEIGHT = 0.3
+"""What keeping all of one kind of mask costs, in squared logits."""
+
+
+class Masks(NamedTuple):
+    """From 0 (not needed) to 1."""
+
+    nodes: Float[Array | np.ndarray, "steps 22 features"]
+    context: Float[Array | np.ndarray, "steps features"]
+    edges: Float[Array | np.ndarray, "steps receivers senders"]
+
+
+def _masked_logits(
+    system: ShotNetworkSystem, members: list[list[Array]], inputs: Inputs, sequence: Array, masks: Masks
+) -> Array:
+    """The ensemble's shot logit at each step. Masks have their steps last here."""
+    masked = inputs._replace(nodes=inputs.nodes * masks.nodes, context=inputs.context * masks.context, gate=masks.edges)
+    logits = [system.network.module(own)(apart(masked), sequence, Dropout()).logits for own in members]
+    return jnp.mean(jnp.stack(logits), axis=0) @ np.float32(system.blend)
+
+
+def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array]], row: Rows) -> Masks:
+    inputs, sequence = Inputs.of(row.graphs, system.network.dtype), row.sequence
+    logits = functools.partial(_masked_logits, system, members, inputs, sequence)
+    start = Masks(
+        jnp.zeros(inputs.nodes.shape), jnp.zeros(inputs.context.shape), jnp.zeros((SLOTS, *inputs.mask.shape))
+    )
+    whole = logits(jax.tree.map(jnp.ones_like, start))
+    last = openings(sequence[::-1])[::-1] & (sequence != PADDING)
+    per_step = SIZE_WEIGHT / visibility(sequence).sum(axis=0)
+    optimiser = optax.adam(LEARNING_RATE, eps=1e-12)
+
+    def step(carry: tuple[Masks, optax.OptState], _: None) -> tuple[tuple[Masks, optax.OptState], None]:
+        raw, moments = carry
+        masks = apart(jax.tree.map(jax.nn.sigmoid, raw))
+        error = apart(jax.grad(lambda own: ((logits(own) - whole) ** 2 * last).sum())(masks))
+
+        def gradient(mask: Array, pull: Array) -> Array:
+            size = jnp.broadcast_to(per_step * len(sequence) / mask.size, mask.shape)
+            return (pull + size) * mask * (1 - mask)
+
+        updates, moments = optimiser.update(jax.tree.map(gradient, masks, error), moments)
+        return (optax.apply_updates(raw, updates), moments), None
+
+    nodes, context, edges = jax.tree.map(
+        jax.nn.sigmoid, jax.lax.scan(step, (start, optimiser.init(start)), length=steps)[0][0]
+    )
+    return Masks(
+        (nodes * inputs.mask[None]).T, context.T, (edges * inputs.mask[None] * inputs.mask[:, None]).transpose(2, 0, 1)
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _program(system: ShotNetworkSystem, steps: int) -> Callable[[list[Flat], Rows], Masks]:
+    def on_device(members: list[Flat], rows: Rows) -> Masks:
+        function, chunks = chunked(functools.partial(_explain_row, system, steps), rows)
+        leaves = apart([system.network.leaves(flat) for flat in members])
+        return jax.tree.map(
+            lambda a: a.reshape(-1, *a.shape[2:]), jax.lax.map(lambda chunk: function(leaves, chunk), chunks)
+        )
+
+    specs = PartitionSpec(), PartitionSpec(ROWS)
+    return fast_jit(
+        jax.shard_map(on_device, mesh=row_mesh(local=True), in_specs=specs, out_specs=specs[1], check_vma=False)
+    )
+
+
+def _rows(corpus: Corpus, length: int) -> list[list[Piece]]:
+    bounds = zip(corpus.starts.tolist(), (corpus.starts + corpus.lengths).tolist())
+    return pack([Piece(max(start, stop - length), stop, range(0)) for start, stop in bounds], length)
+
+
+def learn_masks(system: ShotNetworkSystem, members: list[Flat], corpus: Corpus, steps: int = STEPS) -> Masks:
+    """Masks for every step of the corpus. Of a chain longer than a row, only the end is explained."""
+    length = system.config.train.row
+    rows, mesh = _rows(corpus, length), row_mesh(local=True)
+    graphs, sequence, step = fill(corpus, rows + [[]] * (-len(rows) % mesh.size), length)
+    found = _program(system, steps)(
+        place(members, mesh, split=False), place(plain_rows(graphs, sequence), mesh, split=True)
+    )
+    masks = Masks(*(np.zeros((len(corpus.sequence), *mask.shape[2:]), np.float32) for mask in found))
+    for into, mask in zip(masks, found):
+        into[step[step != PADDING]] = np.asarray(mask)[step != PADDING]
+    return masks
+
+
+def gated_logits(
+    system: ShotNetworkSystem, members: list[Flat], corpus: Corpus, gates: list[Float[np.ndarray, "steps 22 22"]]
+) -> Float[np.ndarray, "gates chains"]:
+    """Each chain's last logit with its messages multiplied by each of `gates`. It checks an explanation's faithfulness."""
+    length = system.config.train.row
+    graphs, sequence, step = fill(corpus, _rows(corpus, length), length)
+
+    def row(scanned: tuple) -> Array:
+        own, ids, gate = scanned
+        masks = Masks(jnp.ones(()), jnp.ones(()), gate.transpose(1, 2, 0))
+        return _masked_logits(
+            system, [system.network.leaves(jnp.asarray(flat)) for flat in members], Inputs.of(own), ids, masks
+        )
+
+    program, logits = fast_jit(lambda *rows: jax.lax.map(row, rows)), np.zeros((len(gates), len(corpus.sequence)))
+    for into, gate in zip(logits, gates):
+        into[step[step != PADDING]] = np.asarray(program(graphs, sequence, gate[step].astype(np.float32)))[
+            step != PADDING
+        ]
+    return logits[:, corpus.starts + corpus.lengths - 1]

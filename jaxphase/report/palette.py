@@ -1,0 +1,18 @@
+"""The one palette: Okabe and Ito's eight colours, then Paul Tol's, all safe for colour-blind readers."""
+
+from jaxphase.taxonomy import Taxonomy
+
+_OKABE_ITO = ("#56B4E9", "#009E73", "#CC79A7", "#0072B2", "#E69F00", "#D55E00", "#F0E442", "#999999")
+COLOURS = (*_OKABE_ITO, "#332288", "#88CCEE", "#117733", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499")
+TEAMS = (COLOURS[3], COLOURS[5])
+INK, FAINT = "#1c2430", "#c5ccd3"
+
+
+def colours(count: int) -> list[str]:
+    return [COLOURS[index % len(COLOURS)] for index in range(count)]
+
+
+def intention_colours(taxonomy: Taxonomy) -> list[str]:
+    """Each intention takes the colour of its first phase."""
+    own, parent = colours(len(taxonomy.phases)), taxonomy.parent.tolist()
+    return [own[parent.index(intention)] for intention in range(len(taxonomy.intentions))]

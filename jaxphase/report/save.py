@@ -1,0 +1,68 @@
+"""Results as folders of files. A folder is written whole or not at all."""
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from jaxphase.analysis.annotation import Annotation
+from jaxphase.analysis.profiles import team_profiles
+from jaxphase.outputs import require_free, staged_file, staged_folder
+from jaxphase.report.exports import sportscode, write_csv
+from jaxphase.report.match_figures import phase_shares, timeline
+from jaxphase.report.page import report_page
+from jaxphase.taxonomy import Taxonomy
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def write_figure(figure: "Figure", path: Path) -> None:
+    with staged_file(path) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        figure.savefig(scratch, pil_kwargs={"compress_level": 3})
+
+
+def save(result: Any, out: str | Path, *, overwrite: bool = False, kick_offs: dict[int, float] | None = None) -> None:
+    """Write the result of `annotate` or `explain` to a folder.
+
+    Args:
+        overwrite: Replace files of the same names in a folder that is not empty. Other files are never touched.
+        kick_offs: For the Sportscode timeline, each period's kick-off in seconds of the video.
+    """
+    require_free(Path(out), overwrite)
+    with staged_folder(Path(out)) as folder:
+        if isinstance(result, Annotation):
+            write_csv(result.phases, folder / "phases.csv")
+            result.frames.to_parquet(folder / "frames.parquet", index=False)
+            (folder / "sportscode.xml").write_bytes(sportscode(result, kick_offs))
+            (folder / "report.html").write_text(report_page(result), encoding="utf-8")
+            write_figure(timeline(result), folder / "timeline.png")
+        else:
+            _save_explanation(result, folder)
+
+
+def _save_explanation(result: Any, folder: Path) -> None:
+    from jaxphase.analysis.attention import RoleAttention
+    from jaxphase.report.explanation_figures import attention_maps, chain_masks
+
+    if isinstance(result, RoleAttention):
+        write_csv(result.table, folder / "attention.csv")
+        write_figure(attention_maps(result), folder / "attention.png")
+        return
+    write_csv(result.contributions, folder / "contributions.csv")
+    for chain in result.most_confident().tolist():
+        write_figure(
+            chain_masks(result, chain), folder / f"chain-{chain + 1}-{'shot' if result.shot[chain] else 'no-shot'}.png"
+        )
+
+
+def save_styles(phases: pd.DataFrame, taxonomy: Taxonomy, out: Path) -> pd.DataFrame:
+    """Each team's playing style over many matches, as a table and a chart."""
+    profiles = team_profiles(phases, taxonomy)
+    with staged_folder(out) as folder:
+        write_csv(phases, folder / "phases.csv")
+        write_csv(profiles, folder / "styles.csv")
+        write_figure(phase_shares(profiles, taxonomy), folder / "styles.png")
+    return profiles

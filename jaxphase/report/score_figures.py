@@ -1,0 +1,113 @@
+"""Figures of training and of scores."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from jaxphase.report.canvas import DIVERGING, draw_matrix, grid, styled
+from jaxphase.report.palette import FAINT, INK
+
+_WHEN = {"raw": "before post-processing", "decoded": "after post-processing"}
+
+
+@styled
+def learning_curves(run: str | Path) -> Figure:
+    """Training loss and validation score by epoch, for each network of a run folder."""
+    lines = [json.loads(line) for line in (Path(run) / "metrics.jsonl").read_text(encoding="utf-8").splitlines()]
+    titles = {"loss": "Training loss", "validation": "Validation frame F1, or AUROC for shots"}
+    keys = [key for key in titles if lines[0][key] is not None]
+    figure, (row,) = grid(1, len(keys), 5, 3.4)
+    networks = list(dict.fromkeys(line["network"] for line in lines))
+    for axes, key in zip(row, keys):
+        for network, member in dict.fromkeys((line["network"], line["member"]) for line in lines):
+            own = [
+                (line["epoch"], line[key]) for line in lines if (line["network"], line["member"]) == (network, member)
+            ]
+            axes.plot(*zip(*own), ".-", color=f"C{networks.index(network)}", label=None if member else network)
+        axes.set(title=titles[key], xlabel="Epoch")
+    row[0].legend()
+    return figure
+
+
+@styled
+def iotd_matrices(scores: dict[str, Any]) -> Figure:
+    """IoT-D F1 of intentions and phases, before and after post-processing, from `evaluate` or a model of `crossval`."""
+    figure, panels = grid(2, len(scores["phases"]), 5.4, 4.4, height_ratios=[2, 3])
+    for level, row in zip(("intentions", "phases"), panels):
+        for (when, own), axes in zip(scores[level].items(), row):
+            names = list(own["class_f1"])
+            draw_matrix(axes, np.array(own["iotd"]["f1"]), names, names, vmax=1)
+            axes.set(
+                title=f"{level.capitalize()} {_WHEN[when]}: {own['iotd_f1']:.3f}", ylabel="True", xlabel="Predicted"
+            )
+    return figure
+
+
+@styled
+def class_f1(summary: dict[str, Any]) -> Figure:
+    """Frame F1 by class, for each model of a `crossval`."""
+    models = summary["models"]
+    figure, panels = grid(1, 2, 6.5, 4, width_ratios=[1, 2], sharey=True)
+    for level, axes in zip(("intentions", "phases"), panels[0]):
+        for index, (name, scores) in enumerate(models.items()):
+            own = scores[level]["decoded"]["class_f1"]
+            places = np.arange(len(own)) + 0.8 * ((index + 0.5) / len(models) - 0.5)
+            axes.bar(places, [value or 0 for value in own.values()], 0.8 / len(models), label=name)
+        axes.set_xticks(range(len(own)), list(own), rotation=20, ha="right")
+        axes.set(title=level.capitalize(), ylim=(0, 1))
+    panels[0, 0].set_ylabel("Frame F1")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=min(len(models), 6))
+    return figure
+
+
+@styled
+def iotd_differences(summary: dict[str, Any]) -> Figure:
+    """Each model's IoT-D F1 matrix for phases, less that of the first model."""
+    (first, reference), *others = ((name, own["phases"]["decoded"]) for name, own in summary["models"].items())
+    columns = min(len(others), 3)
+    figure, panels = grid(-(-len(others) // columns), columns, 4.9, 4.3)
+    for axes in panels.flat[len(others) :]:
+        axes.set_axis_off()
+    for (name, own), axes in zip(others, panels.flat):
+        names, difference = list(own["class_f1"]), np.subtract(own["iotd"]["f1"], reference["iotd"]["f1"])
+        draw_matrix(axes, difference, names, names, "{:+.2f}", cmap=DIVERGING, vmin=-0.5, vmax=0.5)
+        axes.set(title=f"{name} less {first}", ylabel="True", xlabel="Predicted")
+    return figure
+
+
+@styled
+def fold_spread(summary: dict[str, Any]) -> Figure:
+    """Each model's score on each match left out, with the pooled score."""
+    models, shots = summary["models"], summary["task"] == "shots"
+    titles = {"auroc": "AUROC at every step"} if shots else {"frame_f1": "Frame macro F1", "iotd_f1": "IoT-D F1"}
+    figure, (row,) = grid(1, len(titles), 6.5, 1.3 + 0.35 * len(models), sharey=True)
+    for (key, title), axes in zip(titles.items(), row):
+        for index, scores in enumerate(models.values()):
+            values = [fold[key] for fold in scores["folds"] if fold[key] is not None]
+            axes.plot(values, [index] * len(values), "o", color="C0", alpha=0.5)
+            axes.plot(
+                (scores["every_step"] if shots else scores["phases"]["decoded"])[key] or np.nan,
+                index,
+                "|",
+                color=INK,
+                ms=16,
+                mew=2,
+            )
+        axes.set_yticks(range(len(models)), list(models))
+        axes.set(xlabel=f"{title}: dots are matches, the bar is all pooled", ylim=(len(models) - 0.5, -0.5))
+    return figure
+
+
+@styled
+def calibration(models: dict[str, Any]) -> Figure:
+    """Predicted against observed shot rates, for scores by model name."""
+    figure, ((axes,),) = grid(1, 1, 6.5, 4.6)
+    axes.axline((0, 0), slope=1, color=FAINT)
+    for name, scores in models.items():
+        axes.plot(*np.array(scores["every_step"]["reliability"]).T, ".-", label=name)
+    axes.set(xlabel="Predicted probability of a shot, in ten bins of equal count", ylabel="Share that ended in a shot")
+    figure.legend(loc="outside right center")
+    return figure

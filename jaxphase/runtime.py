@@ -1,0 +1,44 @@
+"""Setting JAX up for speed. The command line does this; importing the library does not."""
+
+import os
+import sys
+
+from jaxphase.outputs import cache_folder
+
+MAX_CPU_DEVICES = 8
+
+
+def tune_jax() -> None:
+    """Make each CPU core a device, and keep compiled programs on disk. Call it before JAX first computes.
+
+    Settings already made through JAX's environment variables are respected.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    wanted: dict[str, object] = {"jax_persistent_cache_min_compile_time_secs": 0.0}
+    if os.access(cache_folder(), os.W_OK):
+        wanted["jax_compilation_cache_dir"] = str(cache_folder() / "compiled")
+    if "xla_force_host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
+        wanted["jax_num_cpu_devices"] = min(cores, MAX_CPU_DEVICES)
+    for name, value in wanted.items():
+        if name.upper() not in os.environ:
+            os.environ[name.upper()] = str(value)
+            if "jax" in sys.modules:
+                sys.modules["jax"].config.update(name, value)
+
+
+def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
+    """Join the other hosts of a run. Without arguments, JAX finds them on a TPU pod, Slurm or Open MPI."""
+    import jax
+
+    jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from the training loop
+    if coordinator is None:
+        jax.distributed.initialize()
+    else:
+        loopback = coordinator.startswith(("127.", "localhost:", "[::1]"))
+        jax.distributed.initialize(
+            coordinator,
+            processes,
+            process_id,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=coordinator if loopback else None,
+        )

@@ -1,0 +1,79 @@
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import long_table, table_folder
+
+import jaxphase
+from jaxphase.analysis.agreement import compare_files
+from jaxphase.analysis.profiles import team_profiles, transitions
+from jaxphase.errors import InputError
+from jaxphase.settings import bundled
+from jaxphase.taxonomy import load_taxonomy
+from jaxphase.tracking.match import NO_EVENTS
+from jaxphase.tracking.synthetic import synthetic_feed
+
+COLUMNS = "match_id period possession team start_frame end_frame start_s end_s intention phase confidence"
+
+
+@pytest.mark.parametrize("model", ["tgan", "skillcorner", "rules"])
+def test_the_two_tables_agree(model, match):
+    annotation = jaxphase.annotate(match, model)
+    phases, frames = annotation.phases, annotation.frames
+    assert list(phases) == COLUMNS.split()
+    assert list(frames)[:6] == ["frame", "period", "time_s", "possession", "team", "phase"]
+    assert np.repeat(phases.phase, phases.end_frame - phases.start_frame).tolist() == frames.phase.tolist()
+    assert frames.team.tolist() == [match.teams[team] for team in match.owner[frames.frame]]
+    np.testing.assert_allclose(frames.filter(like="p_").sum(axis=1), 1, atol=1e-5)
+
+
+def test_mirroring_changes_nothing(match):
+    mirrored = dataclasses.replace(
+        match, ball=match.ball * np.float32([1, -1, 1]), positions=match.positions * np.float32([1, -1])
+    )
+    pd.testing.assert_frame_equal(jaxphase.annotate(mirrored).frames, jaxphase.annotate(match).frames, atol=1e-5)
+
+
+def test_shots_need_events(match):
+    frames = jaxphase.annotate(match, "shot").frames
+    assert list(frames)[-1] == "shot_probability"
+    assert frames.shot_probability.between(0, 1, "neither").all() and set(frames.frame) <= set(match.events.row)
+    with pytest.raises(InputError, match="need events"):
+        jaxphase.annotate(dataclasses.replace(match, events=NO_EVENTS), "shot")
+
+
+def test_shipped_models_are_small_and_have_cards():
+    assert list(bundled("shipped")) == ["shot", "skillcorner", "tgan"]
+    for folder in bundled("shipped").values():
+        assert sum(path.stat().st_size for path in folder.iterdir()) < 5e6
+        assert "jaxphase train" in (folder / "README.md").read_text(encoding="utf-8")
+
+
+def test_correcting_phases_in_a_spreadsheet_and_fine_tuning(tmp_path):
+    folder = table_folder(tmp_path / "match", long_table(synthetic_feed(minutes=3)[0]))
+    jaxphase.save(jaxphase.annotate(folder), tmp_path / "out")
+    corrected = pd.read_csv(tmp_path / "out" / "phases.csv").replace({"phase": {"Progression": "build up"}})
+    corrected.to_csv(folder / "phases.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
+    data = jaxphase.prepare(folder, tmp_path / "data")
+    tuned = jaxphase.train("fine-tune", data, tmp_path / "run", ["train.epochs=20"])
+    before, after = (jaxphase.evaluate(model, data)["phases"]["decoded"]["accuracy"] for model in ("tgan", tuned))
+    assert data.manifest["labels"] == "user" and after > before + 0.05
+    assert compare_files(folder / "phases.csv", tmp_path / "out" / "phases.csv")["phases"]["decoded"][
+        "accuracy"
+    ] == pytest.approx(before)
+
+
+def test_comparing_files(tmp_path):
+    (tmp_path / "a.csv").write_text("period,start_s,end_s,phase\n1,0,10,Build Up\n2,0,10,Build Up\n")
+    (tmp_path / "b.csv").write_text("period,start_s,end_s,phase\n1,0,7,Build Up\n1,7,8,Finishing\n1,8,30,Build Up\n")
+    scores = compare_files(tmp_path / "a.csv", tmp_path / "b.csv")["phases"]["decoded"]
+    assert (scores["accuracy"], scores["iotd"]["recall"][0][0]) == pytest.approx((0.45, 0.35))
+
+
+def test_profiles():
+    rows = [(1, 0, 6, "Maintenance"), (1, 6, 8, "Progression"), (2, 20, 22, "Maintenance")]
+    phases = pd.DataFrame(rows, columns=["possession", "start_s", "end_s", "phase"]).assign(match_id="m", team="A")
+    profile = team_profiles(phases, load_taxonomy("paper")).set_index("phase")
+    assert profile.loc["Maintenance", ["segments", "share", "success_rate"]].tolist() == [2, 0.8, 0.5]
+    assert transitions(phases, load_taxonomy("paper"), "A")[3].tolist() == [0, 1, 0, 0, 0, 0, 1]

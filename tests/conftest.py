@@ -1,0 +1,42 @@
+import os
+import shutil
+import tempfile
+
+os.environ["JAX_NUM_CPU_DEVICES"] = "2"
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["JAXPHASE_CACHE"] = CACHE = tempfile.mkdtemp(prefix="jaxphase-tests-")
+os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{CACHE}/compiled"
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+
+import hypothesis
+import pytest
+from helpers import TINY
+
+import jaxphase
+
+hypothesis.settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+def pytest_unconfigure():
+    shutil.rmtree(CACHE, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def match():
+    return jaxphase.synthetic_match(0, minutes=4)
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    return jaxphase.prepare(
+        [jaxphase.synthetic_match(seed, minutes=6) for seed in range(3)], tmp_path_factory.mktemp("data")
+    )
+
+
+@pytest.fixture(scope="session")
+def run_folder(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    jaxphase.train("tgan", data, folder, [*TINY, "split.test=[synthetic-0]"])
+    return folder

@@ -1,0 +1,114 @@
+"""Writing simulated matches as users' files, and running the command line."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+
+from jaxphase.tracking.match import ROLES
+from jaxphase.tracking.source import kloppy_samples
+
+TINY = (
+    "graph={layers: 1, width: 8}",
+    "temporal={width: 16, layers: 1, convolutions: 1, heads: 2}",
+    "train={epochs: 4, row: 64, batch: 2, learning_rate: 0.01}",
+)
+COMMAND = (sys.executable, "-m", "jaxphase")
+
+
+def cli(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def samples(folder, *names):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        shutil.copyfile(kloppy_samples() / name, folder / name)
+    return folder
+
+
+def long_table(feed):
+    side = np.array([player.team for player in feed.players])[feed.player]
+    players = {
+        "row": feed.row,
+        "team": np.array(["home", "away"])[side],
+        "player": np.array([player.id for player in feed.players])[feed.player],
+        "role": np.array([ROLES[player.role] for player in feed.players])[feed.player],
+        "x": feed.position[:, 0],
+        "y": feed.position[:, 1],
+    }
+    ball = {"row": np.arange(len(feed.frame)), "team": "ball", "player": "", "x": feed.ball[:, 0], "y": feed.ball[:, 1]}
+    table = pd.concat([pd.DataFrame(players), pd.DataFrame(ball)]).sort_values("row", kind="stable", ignore_index=True)
+    row = table.pop("row").to_numpy()
+    owner = np.array(["home", "away", ""])[feed.owner[row]]
+    return table.assign(frame=feed.frame[row], period=feed.period[row], time_s=feed.time[row], possession=owner).round(
+        3
+    )
+
+
+def table_folder(folder, table, settings="", **csv):
+    folder.mkdir(parents=True, exist_ok=True)
+    table.to_csv(folder / "tracking.csv", index=False, **csv)
+    if settings:
+        (folder / "match.yaml").write_text(settings, encoding="utf-8")
+    return folder
+
+
+def skillcorner_files(feed, id):
+    """SkillCorner's current format, as {file name: text}. The metadata has no `referees`."""
+    people = [
+        {
+            "id": n,
+            "trackable_object": n,
+            "team_id": 10 + player.team,
+            "number": n,
+            "first_name": "P",
+            "last_name": str(n),
+        }
+        | {"start_time": "00:00:00", "player_role": {"id": 0 if player.role == 0 else 9}}
+        for n, player in enumerate(feed.players)
+    ]
+    metadata = {
+        "id": id,
+        "home_team": {"id": 10, "name": "Home"},
+        "away_team": {"id": 11, "name": "Away"},
+        "players": people,
+    }
+    metadata |= {
+        "ball": {"trackable_object": 55},
+        "pitch_length": 105,
+        "pitch_width": 68,
+        "home_team_score": 0,
+        "away_team_score": 0,
+    }
+    lines = []
+    for row, places in enumerate(feed.position.round(2).reshape(-1, 22, 2).tolist()):
+        seconds = feed.time[row] + 2700 * (feed.period[row] - 1)
+        frame = {
+            "frame": row,
+            "timestamp": f"00:{int(seconds // 60)}:{seconds % 60:.2f}",
+            "period": int(feed.period[row]),
+        }
+        frame["ball_data"] = dict(zip("xyz", feed.ball[row].round(2).tolist()))
+        frame["possession"] = {"group": ["home team", "away team", None][feed.owner[row]]}
+        lines.append(
+            json.dumps(frame | {"player_data": [{"x": x, "y": y, "player_id": n} for n, (x, y) in enumerate(places)]})
+        )
+    phases = f"match_id,period,frame_start,frame_end,team_in_possession_phase_type\n{id},1,0,100,create\n{id},1,100,200,finish\n"
+    events = "match_id,event_type,frame_start,frame_end,team_id,player_id,start_type,end_type\n"
+    events += f"{id},player_possession,110,120,11,12,recovery,shot\n{id},passing_option,110,120,11,13,,\n"
+    texts = {"match.json": json.dumps(metadata), "tracking_extrapolated.jsonl": "\n".join(lines) + "\n"}
+    return {
+        f"{id}_{name}": text
+        for name, text in (texts | {"phases_of_play.csv": phases, "dynamic_events.csv": events}).items()
+    }
+
+
+def write_files(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder

@@ -1,0 +1,110 @@
+import itertools
+import json
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from jaxphase import iotd
+from jaxphase.metrics.overlap import temporal_iou
+from jaxphase.metrics.phases import label_scores
+from jaxphase.metrics.ranking import binary_scores
+from jaxphase.metrics.segments import segment_scores
+
+CASES = [
+    json.loads(line) for line in (Path(__file__).parents[1] / "data" / "iotd_cases.jsonl").read_text().splitlines()
+]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_authors_values(case):
+    result = iotd(*(np.repeat(*np.array(case[name]).T) for name in ("truth", "predicted")), case["num_classes"])
+    np.testing.assert_allclose(result.recall, case["recall"], atol=2e-6)
+    np.testing.assert_allclose(result.precision, case["precision"], atol=2e-6)
+
+
+def plain_means(own, other, sequence, valid, classes, union):
+    def segments(labels):
+        keys = list(zip(labels.tolist(), sequence.tolist(), valid.tolist()))
+        groups = itertools.groupby(range(len(labels)), keys.__getitem__)
+        return [(label, set(frames)) for (label, _, counted), frames in groups if counted and label >= 0]
+
+    others, rows = segments(other), [[] for _ in range(classes)]
+    for label, frames in segments(own):
+        shares = [
+            (b, len(frames & theirs) / len(frames | theirs if union else frames))
+            for b, theirs in others
+            if not frames.isdisjoint(theirs)
+        ]
+        rows[label].append([max([share for b, share in shares if b == c], default=0) for c in range(classes)])
+    return np.array([np.mean(row, axis=0) if row else np.zeros(classes) for row in rows])
+
+
+def random_labels(rng, frames, run):
+    def runs(low, high, mean):
+        return np.repeat(rng.integers(low, high, frames), rng.geometric(1 / mean, frames))[:frames]
+
+    return runs(-1, 3, 2 * run), runs(-1, 4, run), runs(-1, 6, 4 * run)
+
+
+def check_against_plain_python(truth, predicted, sequence):
+    valid = (truth >= 0) & (sequence >= 0)
+    for measure, union in ((iotd, False), (temporal_iou, True)):
+        result = measure(truth, predicted, 5, sequence)
+        recall = plain_means(truth, predicted, sequence, valid, 5, union)
+        precision = plain_means(predicted, truth, sequence, valid, 5, union).T
+        np.testing.assert_allclose(result.recall, recall, atol=1e-5)
+        np.testing.assert_allclose(result.precision, precision, atol=1e-5)
+        np.testing.assert_allclose(result.f1, 2 * recall * precision / np.maximum(recall + precision, 1e-12), atol=1e-5)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 33, 200]), st.integers(1, 20))
+def test_padding_boundaries_and_absent_classes(seed, frames, run):
+    check_against_plain_python(*random_labels(np.random.default_rng(seed), frames, run))
+
+
+@pytest.mark.parametrize("run", [20, 60, 400])
+def test_long_inputs_at_every_density_of_changes(run):
+    check_against_plain_python(*random_labels(np.random.default_rng(run), 17_000, run))
+
+
+def test_under_jit_and_vmap():
+    rows = [random_labels(np.random.default_rng(seed), 200, 9) for seed in range(3)]
+    batched = jax.jit(jax.vmap(lambda t, p, s: iotd(t, p, 5, s).f1))(*np.stack(rows, axis=1))
+    np.testing.assert_allclose(batched, [iotd(t, p, 5, s).f1 for t, p, s in rows], atol=1e-6)
+    with pytest.raises(ValueError, match="equally long"):
+        iotd([0, 1], [0], 2)
+
+
+@given(st.integers(0, 10**6))
+def test_frame_f1_against_scikit_learn(seed):
+    truth, predicted, sequence = random_labels(np.random.default_rng(seed), 300, 4)
+    known = truth >= 0
+    present = sorted({*truth[known], *predicted[known]} - {-1})
+    expected = metrics.f1_score(truth[known], predicted[known], labels=present, average="macro")
+    assert label_scores(truth, predicted, sequence + 1, list("abcde"))["frame_f1"] == pytest.approx(expected)
+
+
+def test_segment_scores_by_hand():
+    truth, predicted = np.repeat([0, 1], [10, 10]), np.repeat([0, 2, 0, 1], [4, 1, 12, 3])
+    # IoU with the true 0 is 0.4, then 5/17 with it already used; with the true 1 it is 0.3.
+    expected = {"f1@10": 4 / 6, "f1@25": 4 / 6, "f1@50": 0, "edit": 0.5}
+    assert segment_scores(truth, predicted, np.zeros(20)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ranking_against_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    probability = rng.random(300).round(1)
+    truth = rng.random(300) < probability
+    scores = binary_scores(truth, probability, np.arange(300) // 3)
+    assert scores["auroc"] == pytest.approx(metrics.roc_auc_score(truth, probability))
+    assert scores["average_precision"] == pytest.approx(metrics.average_precision_score(truth, probability))
+    assert scores["f1"] == pytest.approx(metrics.f1_score(truth, probability >= 0.5))
+    assert scores["brier"] == pytest.approx(metrics.brier_score_loss(truth, probability))
+    assert scores["auroc_interval"][0] < scores["auroc"] < scores["auroc_interval"][1]
+    assert scores["calibration_error"] < 0.1

@@ -1,0 +1,65 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxphase.errors import ConfigError, JaxphaseError
+from jaxphase.settings import bundled
+from jaxphase.training.config import Split, load_config
+from jaxphase.training.crossval import folds
+from jaxphase.training.splits import resolve_split
+
+
+@pytest.mark.parametrize("name", bundled("configs"))
+def test_bundled_configs_load(name):
+    assert load_config(name).name == name
+
+
+def test_extends_and_overrides(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: soccerai-gcn\ntrain: {learning_rate: 1e-4}\n")
+    config = load_config(tmp_path / "mine.yaml", ["graph.layers=3", "split.test=[12, a]"])
+    assert (config.graph.width, config.graph.layers, config.train.learning_rate, config.split.test) == (
+        256,
+        3,
+        1e-4,
+        ("12", "a"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("train: {epoch: 3}", "train: unknown key 'epoch'; did you mean 'epochs'"),
+        ("train: {epochs: 0}", "train.epochs"),
+        ("graph: {heads: 5}", "does not divide"),
+        ("model: tgan\nmodel: shot", "line 2.*given twice"),
+        ("extends: mine.yaml", "circle"),
+        ("model: !!python/name:os.getcwd", "not valid YAML"),
+    ],
+)
+def test_faults(text, message, tmp_path):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(JaxphaseError, match=message):
+        load_config(tmp_path / "mine.yaml")
+
+
+@given(
+    st.sampled_from(["", "train", "train.epochs", "split.test", "model.x", "."]),
+    st.text("=[]{}:,&*!?-. 1a", max_size=8),
+)
+def test_any_override_is_taken_or_refused(key, value):
+    with contextlib.suppress(JaxphaseError):
+        assert load_config("tgan", [f"{key}={value}"]).train.epochs >= 1
+
+
+def test_splits_are_by_whole_match(data):
+    split = resolve_split(Split(test=("synthetic-1",)), data, "tgan")
+    assert (split.train, split.validation) == (("synthetic-0",), ("synthetic-2",))
+    with pytest.raises(ConfigError, match="named twice"):
+        resolve_split(Split(train=("synthetic-1",), test=("synthetic-1",)), data, "tgan")
+    with pytest.raises(ConfigError, match="did you mean 'synthetic-1'"):
+        resolve_split(Split(test=("synthetic1",)), data, "tgan")
+    for fold in folds(list("abcdefg")):
+        assert sorted(fold.train + fold.validation + fold.test) == list("abcdefg")
+        assert len(fold.validation) == len(fold.test) == 1
