@@ -71,7 +71,7 @@ def _step_mb(program: Any, *arguments: Any) -> float:
 
 def train(workload: Workload) -> dict[str, Any]:
     stage, flat, rows = unpack(workload)
-    batches, rates = [_on_devices(rows)], place(np.float32([1e-4]), row_mesh(), split=False)
+    batches, rates = [_on_devices(rows)], place(np.full(1, 1e-4, np.float32), row_mesh(), split=False)
     states, losses = [place(initial_state(flat), row_mesh(), split=False)], []
 
     def call() -> None:

@@ -111,7 +111,7 @@ def epoch(matches: int) -> dict[str, Any]:
 
 
 def annotate(side: str) -> dict[str, Any]:
-    """Matches a second, each in a new process: the command on the sample with empty or full caches, or kloppy's load."""
+    """Each in a new process: the command on the sample with empty or full caches, or kloppy's load."""
     with tempfile.TemporaryDirectory() as scratch:
 
         def call() -> None:

@@ -54,7 +54,7 @@ def machine(precision: str) -> Row:
 
 
 def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) -> list[Row]:
-    """A row for each peer, or each of `only`, at its best setting. Sides that compute different numbers are an error."""
+    """A row for each peer, or each of `only`, at its best setting. Sides must compute the same numbers."""
     with tempfile.TemporaryDirectory() as scratch:
         shared = {"workload": str(Path(scratch) / "workload.npz")}
         if case.workload:
@@ -79,7 +79,7 @@ def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) 
                     raise SideFailed(f"{name}: ours computes {ours['check']}, but {peer} {result['check']}")
                 results.append(result | {"setting": side.setting})
                 tried[side.setting or peer] = result["throughput"]
-            best = max(results, key=lambda result: result["throughput"], default={})
+            best: Row = max(results, key=lambda result: result["throughput"], default={})
             if tried:
                 row = {
                     "case": name,

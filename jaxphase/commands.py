@@ -156,6 +156,4 @@ def demo(say: Say, out: Path, overwrite: bool) -> None:
         write_json(folder / "scores.json", scores)
         say(f"\n{evaluation_text(scores)}\n\nThis is agreement with rules, not accuracy on the paper's task.")
         jaxphase.save(jaxphase.annotate(match, folder / "demo-run"), folder, overwrite=True)
-    say(
-        f"\nThe results are in {out}: phases.csv, frames.parquet, timeline.png, data/ and demo-run/. Open {out / 'report.html'}"
-    )
+    say(f"\nThe results are in {out}: phases.csv, frames.parquet, timeline.png. Open {out / 'report.html'}")

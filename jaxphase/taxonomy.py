@@ -65,8 +65,8 @@ class Taxonomy(Settings):
         """Whether one phase may give way to another."""
         allowed = ~np.eye(len(self.phases), dtype=bool)
         for index, phase in enumerate(self.phases):
-            allowed[[self.find(other) for other in phase.never_after], index] = False
-            allowed[:, index] &= not phase.opens_only
+            barred = {self.find(other) for other in phase.never_after}
+            allowed[:, index] &= [not phase.opens_only and other not in barred for other in range(len(self.phases))]
         return allowed
 
     def find(self, name: str) -> int | None:

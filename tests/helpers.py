@@ -97,7 +97,8 @@ def skillcorner_files(feed, id):
         lines.append(
             json.dumps(frame | {"player_data": [{"x": x, "y": y, "player_id": n} for n, (x, y) in enumerate(places)]})
         )
-    phases = f"match_id,period,frame_start,frame_end,team_in_possession_phase_type\n{id},1,0,100,create\n{id},1,100,200,finish\n"
+    phases = "match_id,period,frame_start,frame_end,team_in_possession_phase_type\n"
+    phases += f"{id},1,0,100,create\n{id},1,100,200,finish\n"
     events = "match_id,event_type,frame_start,frame_end,team_id,player_id,start_type,end_type\n"
     events += f"{id},player_possession,110,120,11,12,recovery,shot\n{id},passing_option,110,120,11,13,,\n"
     texts = {"match.json": json.dumps(metadata), "tracking_extrapolated.jsonl": "\n".join(lines) + "\n"}

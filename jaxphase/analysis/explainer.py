@@ -1,13 +1,13 @@
 """GNNExplainer (Ying et al. 2019) on the temporal shot model, for many chains at once.
 
 Soft masks on every step's node features, global features and edges are learned so that they are small, while the
-logit at the chain's last step stays what it was. Chains share a row but no mask, and Adam works elementwise, so each
+probability at the chain's last step stays what it was. Chains share a row but no mask, and Adam works elementwise, so each
 chain's result is what it would be alone.
 """
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -30,16 +30,16 @@ from jaxphase.training.shot_systems import ShotNetworkSystem
 
 STEPS = 200
 LEARNING_RATE = 0.05
-SIZE_WEIGHT = 0.3
-"""What keeping all of one kind of mask costs, in squared logits."""
+SIZE_WEIGHT = 0.02
+"""What keeping all of one kind of mask costs, in nats."""
 
 
 class Masks(NamedTuple):
     """From 0 (not needed) to 1."""
 
-    nodes: Float[Array | np.ndarray, "steps 22 features"]
-    context: Float[Array | np.ndarray, "steps features"]
-    edges: Float[Array | np.ndarray, "steps receivers senders"]
+    nodes: Float[Any, "steps 22 features"]
+    context: Float[Any, "steps features"]
+    edges: Float[Any, "steps receivers senders"]
 
 
 def _masked_logits(
@@ -48,7 +48,7 @@ def _masked_logits(
     """The ensemble's shot logit at each step. Masks have their steps last here."""
     masked = inputs._replace(nodes=inputs.nodes * masks.nodes, context=inputs.context * masks.context, gate=masks.edges)
     logits = [system.network.module(own)(apart(masked), sequence, Dropout()).logits for own in members]
-    return jnp.mean(jnp.stack(logits), axis=0) @ np.float32(system.blend)
+    return jnp.mean(jnp.stack(logits), axis=0) @ jnp.array(system.blend)
 
 
 def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array]], row: Rows) -> Masks:
@@ -57,7 +57,7 @@ def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array
     start = Masks(
         jnp.zeros(inputs.nodes.shape), jnp.zeros(inputs.context.shape), jnp.zeros((SLOTS, *inputs.mask.shape))
     )
-    whole = logits(jax.tree.map(jnp.ones_like, start))
+    whole = jax.nn.sigmoid(logits(jax.tree.map(jnp.ones_like, start)))
     last = openings(sequence[::-1])[::-1] & (sequence != PADDING)
     per_step = SIZE_WEIGHT / visibility(sequence).sum(axis=0)
     optimiser = optax.adam(LEARNING_RATE, eps=1e-12)
@@ -65,7 +65,7 @@ def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array
     def step(carry: tuple[Masks, optax.OptState], _: None) -> tuple[tuple[Masks, optax.OptState], None]:
         raw, moments = carry
         masks = apart(jax.tree.map(jax.nn.sigmoid, raw))
-        error = apart(jax.grad(lambda own: ((logits(own) - whole) ** 2 * last).sum())(masks))
+        error = apart(jax.grad(lambda own: optax.sigmoid_binary_cross_entropy(logits(own), whole) @ last)(masks))
 
         def gradient(mask: Array, pull: Array) -> Array:
             size = jnp.broadcast_to(per_step * len(sequence) / mask.size, mask.shape)
@@ -119,7 +119,7 @@ def learn_masks(system: ShotNetworkSystem, members: list[Flat], corpus: Corpus, 
 def gated_logits(
     system: ShotNetworkSystem, members: list[Flat], corpus: Corpus, gates: list[Float[np.ndarray, "steps 22 22"]]
 ) -> Float[np.ndarray, "gates chains"]:
-    """Each chain's last logit with its messages multiplied by each of `gates`. It checks an explanation's faithfulness."""
+    """Each chain's last logit with its messages multiplied by each of `gates`, to check an explanation."""
     length = system.config.train.row
     graphs, sequence, step = fill(corpus, _rows(corpus, length), length)
 

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt32
@@ -19,13 +19,13 @@ class Rows(NamedTuple):
     """A batch. Chance is drawn per row on the host, so results do not depend on how rows are spread over devices."""
 
     graphs: Graphs
-    sequence: Int[np.ndarray, "*rows steps"]
+    sequence: Int[Any, "*rows steps"]
     """Which of the row's sequences a step belongs to, or `PADDING`."""
-    mirror: Bool[np.ndarray, "*rows"]
-    radius: Float[np.ndarray, "*rows"]
+    mirror: Bool[Any, "*rows"]
+    radius: Float[Any, "*rows"]
     """Players further than this many metres from the ball are hidden."""
-    seed: UInt32[np.ndarray, "*rows"]
-    targets: dict[str, np.ndarray]
+    seed: UInt32[Any, "*rows"]
+    targets: dict[str, Any]
     """Per step, and zero on padding."""
 
 

@@ -36,7 +36,7 @@ _WORKER_BYTES = 4 << 30
 class _Surveyed(NamedTuple):
     id: str
     entry: dict[str, Any]
-    index: dict[str, np.ndarray]
+    arrays: dict[str, np.ndarray]
 
 
 def _survey(item: Source | Match, provider: str | None, labelling: Labelling, rate: float) -> _Surveyed | str:
@@ -83,7 +83,8 @@ def _survey_all(items: list[Source | Match], survey: Callable, provider: str | N
 
 def _gather(sources: Sequence[Any], files: Path | None) -> tuple[list[Source | Match], list[str], Recipe | None]:
     items: list[Source | Match] = []
-    failures, recipe = [], None
+    failures: list[str] = []
+    recipe = None
     for source in sources:
         try:
             if not isinstance(source, str | Path):
@@ -198,15 +199,15 @@ def _write(
     def corpus(name: str, number: int) -> Corpus:
         item, result = kept[number]
         sequences = build_graphs(load_match(item, provider), name, manifest["rate"], table)
-        return Corpus.in_memory(sequences, result.index[f"{family(name)}_labels"])
+        return Corpus.in_memory(sequences, result.arrays[f"{family(name)}_labels"])
 
     features = {}
     with staged_folder(out) as scratch:
         (scratch / "index").mkdir()
         for number, (_, result) in enumerate(kept):
-            np.savez_compressed(scratch / "index" / f"{number}.npz", allow_pickle=False, **result.index)
+            np.savez_compressed(scratch / "index" / f"{number}.npz", allow_pickle=False, **result.arrays)
         for name in FEATURE_SETS:
-            numbers = [n for n, (_, result) in enumerate(kept) if len(result.index[f"{family(name)}_lengths"])]
+            numbers = [n for n, (_, result) in enumerate(kept) if len(result.arrays[f"{family(name)}_lengths"])]
             if numbers:
                 features[name] = corpus(name, numbers[0]).features._asdict()
                 splits = {f"match_{n}": functools.partial(corpus, name, n) for n in numbers}

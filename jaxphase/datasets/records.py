@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,14 @@ from jaxphase.outputs import remove
 TFDS_VERSION = "1.0.0"
 
 
-def write_records(folder: Path, name: str, example: Corpus, splits: dict[str, Callable[[], Corpus]]) -> None:
+def write_records(folder: Path, name: str, example: Corpus, splits: Mapping[str, Callable[[], Corpus]]) -> None:
     """Write the TFDS data set `folder/name`. Each split's corpus is made when its turn comes."""
 
     def record(corpus: Corpus, index: int) -> dict[str, np.ndarray]:
         start = corpus.starts[index]
         return corpus.read(index)._asdict() | {"label": corpus.targets[start : start + corpus.lengths[index]]}
 
-    class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+    class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
         VERSION = tfds.core.Version(TFDS_VERSION)
         pkg_dir_path = folder
 

@@ -42,7 +42,7 @@ def fix(
             fixed[start:stop] = fixed[start - 1]
     if finishing is not None:
         starts, stops = find_runs(raw, sequence)
-        for shot in np.flatnonzero(shots):
+        for shot in np.flatnonzero(shots).tolist():
             before = np.flatnonzero(
                 (raw[starts] == finishing) & (starts <= shot) & (sequence[starts] == sequence[shot])
             )

@@ -22,7 +22,7 @@ def _smoothed_angle(direction: Complex[np.ndarray, " steps"], scene: Scene) -> F
     unit = direction / np.maximum(np.abs(direction), 1e-6)
     keep = 0.7 ** (25 / scene.rate)
     mean = sum(keep**lag * unit[scene.shifted(-lag)] for lag in range(int(scene.rate * 0.6) + 1))
-    return np.angle(mean) / np.pi
+    return np.angle(np.asarray(mean)) / np.pi
 
 
 def _events(scene: Scene) -> dict[str, np.ndarray]:

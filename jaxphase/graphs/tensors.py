@@ -1,7 +1,7 @@
 """The tensors that every model reads."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int, Shaped
@@ -21,14 +21,14 @@ class Graphs(NamedTuple):
     Values are float16, scaled by fixed constants, and zero for absent players.
     """
 
-    nodes: Float[np.ndarray, "*steps 22 node_features"]
-    edges: Float[np.ndarray, "*steps 11 11 3"]
+    nodes: Float[Any, "*steps 22 node_features"]
+    edges: Float[Any, "*steps 11 11 3"]
     """From each attacker to each opponent: `EDGE_NAMES`."""
-    context: Float[np.ndarray, "*steps context_features"]
-    mask: Bool[np.ndarray, "*steps 22"]
-    role: Int[np.ndarray, "*steps 22"]
+    context: Float[Any, "*steps context_features"]
+    mask: Bool[Any, "*steps 22"]
+    role: Int[Any, "*steps 22"]
 
-    def take(self, steps: slice | Int[np.ndarray, "*chosen"]) -> "Graphs":
+    def take(self, steps: int | slice | Int[np.ndarray, "*chosen"]) -> "Graphs":
         return Graphs(*(array[steps] for array in self))
 
 

@@ -86,7 +86,7 @@ def _overlap(truth: Array, predicted: Array, sequence: Array | None, classes: in
 
 
 def _set_bits(words: Array, before: Int[Array, " words"], capacity: int) -> Int[Array, " capacity"]:
-    """The positions of the first `capacity` set bits, given the count before each word. Past the last, the end of the words."""
+    """Where the first `capacity` set bits are, given the count before each word. Past the last bit, the end."""
     word = jnp.cumsum(jnp.zeros(capacity, int).at[before].add(1, mode="drop", indices_are_sorted=True)) - 1
     bits, rank, position = words[word], jnp.arange(capacity) - before[word], word * _WORD
     for width in (16, 8, 4, 2, 1):

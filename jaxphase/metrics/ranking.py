@@ -17,7 +17,8 @@ def _curve(
     """The weight of positives and of negatives at each distinct score, highest first."""
     order = np.argsort(-score, kind="stable")
     starts, _ = find_runs(score[order])
-    return tuple(np.add.reduceat((weight * side)[..., order], starts, axis=-1) for side in (truth, ~truth))
+    positive, negative = (np.add.reduceat((weight * side)[..., order], starts, axis=-1) for side in (truth, ~truth))
+    return positive, negative
 
 
 def auroc(truth: Bool[np.ndarray, " n"], score: Float[np.ndarray, " n"], weight: np.ndarray | None = None) -> Any:

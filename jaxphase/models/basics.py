@@ -1,7 +1,7 @@
 """Linear maps, normalisation and dropout, on arrays whose first axis is the channels."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,10 +18,10 @@ MASKED = -1e9
 class Scores(NamedTuple):
     """What a network says about one row."""
 
-    logits: Float[Array, "steps outputs"]
-    attention: Float[Array, "steps 22"]
+    logits: Float[Any, "steps outputs"]
+    attention: Float[Any, "steps 22"]
     """Each player's pooling weight within his team."""
-    penalty: Float[Array, " steps"]
+    penalty: Float[Any, " steps"]
     """The backbone's own losses."""
 
 

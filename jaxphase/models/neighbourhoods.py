@@ -129,7 +129,7 @@ class Dense(Neighbourhood):
 
 @dataclasses.dataclass(frozen=True)
 class EdgeList(Neighbourhood):
-    """Pairs are `[*channels, edges]`. Node `22 · step + slot` is that slot in that step, as in a batched `GraphsTuple`."""
+    """Pairs are `[*channels, edges]`. Nodes are numbered `22 · step + slot`, as in a batched `GraphsTuple`."""
 
     receivers: Int[Array, " edges"]
     senders: Int[Array, " edges"]

@@ -24,7 +24,7 @@ class TeamPooling(nnx.Module):
     def __call__(
         self, x: Nodes, mask: Float[Array, "22 steps"], extra: Nodes | float = 0.0
     ) -> tuple[Float[Array, "width 2 steps"], Float[Array, "22 steps"]]:
-        """Each team's vector, and each player's weight averaged over heads. `extra` enters the scorer's hidden layer."""
+        """Each team's vector, and each player's mean weight. `extra` enters the scorer's hidden layer."""
         shares = masked_softmax(_teams(self.score(jnp.tanh(self.hidden(x) + extra))), _teams(mask)[None], axis=2)
         pooled = fused_sum(jnp.multiply, 3, shares[:, None], _teams(x.reshape(len(shares), -1, *x.shape[1:])))
         return pooled.reshape(len(x), 2, -1), shares.mean(axis=0).reshape(mask.shape)

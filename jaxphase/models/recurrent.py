@@ -1,5 +1,7 @@
 """GRU and LSTM cells, whose linear maps are matrices (graph mode) or graph convolutions (node mode)."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -19,7 +21,7 @@ class Cell(nnx.Module):
 
     def __init__(self, neck: str, inputs: int, width: int, rng: np.random.Generator) -> None:
         self.is_lstm, self.width = neck.endswith("lstm"), width
-        linear = Chebyshev if neck.startswith("gconv") else Linear
+        linear: Any = Chebyshev if neck.startswith("gconv") else Linear
         self.input, self.state = (linear(size, (3 + self.is_lstm) * width, rng) for size in (inputs, width))
 
     def blank(self, dtype: jax.typing.DTypeLike, *shape: int) -> State:

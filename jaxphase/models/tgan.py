@@ -17,7 +17,7 @@ from jaxphase.models.topology import Inputs, connect
 
 
 class TGAN(nnx.Module):
-    """Graph attention, pooling per team, convolutions, a Transformer, and heads for P(intention) · P(phase | intention).
+    """Graph attention, pooling per team, convolutions, a Transformer, and P(intention) · P(phase | intention).
 
     Its logits are the log-probability of each phase, then the logit that a new phase starts at the step.
     """

@@ -54,7 +54,8 @@ def bipartite(inputs: Inputs) -> Dense:
     present = inputs.mask[:SIDE, None] * inputs.mask[None, SIDE:]
     mask = both_ways(present, present)
     gate = None if inputs.gate is None else jnp.stack([inputs.gate[:SIDE, SIDE:], inputs.gate[SIDE:, :SIDE]])
-    return Dense(*apart((both_ways(inputs.edges, inputs.edges * flip), mask, mask)), gate)
+    edges, mask = apart((both_ways(inputs.edges, inputs.edges * flip), mask))
+    return Dense(edges, mask, mask, gate)
 
 
 def all_pairs(inputs: Inputs, loops: bool = False) -> Dense:
@@ -63,7 +64,8 @@ def all_pairs(inputs: Inputs, loops: bool = False) -> Dense:
     mask = (inputs.mask[:, None] * inputs.mask[None])[None]
     mask = mask if loops else mask * (1 - jnp.eye(SLOTS, dtype=mask.dtype))[None, :, :, None]
     edges = jnp.stack([dx, dy, jnp.sqrt(dx * dx + dy * dy), jnp.broadcast_to(TEAMMATES.astype(dx.dtype), dx.shape)])
-    return Dense(*apart((edges, mask, mask)), None if inputs.gate is None else inputs.gate[None])
+    edges, mask = apart((edges, mask))
+    return Dense(edges, mask, mask, None if inputs.gate is None else inputs.gate[None])
 
 
 def _nearest(graph: Dense, count: int) -> EdgeList:

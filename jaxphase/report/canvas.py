@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch, Rectangle
+from matplotlib.rcsetup import cycler
 
 from jaxphase.graphs.scene import BOX_DEPTH, BOX_HALF_WIDTH
 from jaxphase.report.palette import COLOURS, INK
@@ -21,7 +22,7 @@ _STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=[COLOURS[index] for index in (3, 5, 1, 2, 4, 0, 7, 8, 12, 11, 10)]),
+    "axes.prop_cycle": cycler(color=[COLOURS[index] for index in (3, 5, 1, 2, 4, 0, 7, 8, 12, 11, 10)]),
     "legend.frameon": False,
     "figure.dpi": 110,
 }
@@ -48,7 +49,7 @@ def fading(colour: str) -> LinearSegmentedColormap:
 
 
 def legend(figure: Figure, names: list[str], colours: list[str]) -> None:
-    place = "outside lower center" if figure.get_layout_engine() else "lower center"
+    place: Any = "outside lower center" if figure.get_layout_engine() else "lower center"
     figure.legend([Patch(color=colour) for colour in colours], names, loc=place, ncols=min(len(names), 8))
 
 
@@ -76,7 +77,8 @@ def draw_density(axes: Axes, counts: Float[np.ndarray, "x y"], pitch: tuple[floa
 def draw_matrix(
     axes: Axes, values: np.ndarray, rows: list[str], columns: list[str], form: str = "{:.2f}", **image: Any
 ) -> None:
-    shown = axes.imshow(values, **{"cmap": fading(COLOURS[3]), "vmin": 0} | image)
+    defaults: dict[str, Any] = {"cmap": fading(COLOURS[3]), "vmin": 0}
+    shown = axes.imshow(values, **defaults | image)
     axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right")
     axes.set_yticks(range(len(rows)), rows)
     axes.tick_params(length=0)

@@ -67,7 +67,8 @@ def chain_masks(explanations: ChainExplanations, chain: int) -> Figure:
             )
         minutes, seconds = divmod(int(match.time[rows[index]]), 60)
         axes.set_title(
-            f"Step {shown[index] - steps[0] + 1} of {len(steps)}, period {match.period[rows[index]]}, {minutes}:{seconds:02}"
+            f"Step {shown[index] - steps[0] + 1} of {len(steps)}, "
+            f"period {match.period[rows[index]]}, {minutes}:{seconds:02}"
         )
 
     names = [f"player {name}" for name in sequences.features.nodes] + list(sequences.features.context)
@@ -77,6 +78,7 @@ def chain_masks(explanations: ChainExplanations, chain: int) -> Figure:
     panels[-1].set(title="Feature masks at the last step", xlim=(0, 1))
     ending = "ended in a shot" if explanations.shot[chain] else "no shot"
     figure.suptitle(
-        f"Chain {chain + 1}, {match.teams[team[0]]} (blue, attacking →): probability {explanations.probability[chain]:.2f}, {ending}"
+        f"Chain {chain + 1}, {match.teams[team[0]]} (blue, attacking →): "
+        f"probability {explanations.probability[chain]:.2f}, {ending}"
     )
     return figure

@@ -37,9 +37,10 @@ def sportscode(annotation: Annotation, kick_offs: dict[int, float] | None = None
     lengths = {
         period: match.time[match.period == period].max() + 1 / match.rate for period in np.unique(match.period).tolist()
     }
-    starts, end = {}, 0.0
+    starts: dict[int, float] = {}
+    end = 0.0
     for period, length in lengths.items():
-        starts[period] = (kick_offs or {}).get(period, np.ceil(end))
+        starts[period] = (kick_offs or {}).get(period, float(np.ceil(end)))
         end = starts[period] + length
     root = etree.Element("file")
     instances, rows = etree.SubElement(root, "ALL_INSTANCES"), etree.SubElement(root, "ROWS")

@@ -26,7 +26,7 @@ def _packed(values: np.ndarray, dtype: str) -> str:
 
 
 def _replay(annotation: Annotation) -> dict[str, Any]:
-    """What the page's script draws from. Places are decimetres, the home team attacking to the right and listed first."""
+    """What the script draws from. Places are decimetres; the home team is listed first and attacks to the right."""
     match, scene, steps = annotation.match, annotation.scene, annotation.steps
     step_bytes = 4 * (2 * SIDE + 1) + 2 * SIDE + steps.probabilities.shape[1] + 4
     stride = max(1, round(scene.rate / 5), math.ceil(len(scene.clock) * step_bytes / MAX_REPLAY_BYTES))

@@ -38,7 +38,7 @@ def clean(feed: Feed) -> Match:
         alive = infer_alive(ball, clock, feed.pitch, rate)
         notes.append("ball in play: inferred from positions")
     if (owner == ABSENT).all():
-        owner = infer_owner(ball, positions, clock, alive, rate)
+        owner = infer_owner(ball, positions, clock, rate)
         notes.append("team in possession: inferred from positions")
 
     return Match(

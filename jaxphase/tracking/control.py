@@ -9,8 +9,19 @@ STILL_SPEED = 0.5
 STILL_SECONDS = 3.0
 OUT_MARGIN_M = 0.5
 OUT_SECONDS = 0.6
-REACH_M = 1.0
-SWITCH_COST = 0.4
+FLICKER_SECONDS = 0.8
+# Each cue's weight when averaged over the last 0.5 s, the next 0.5 s, the last 3 s and the next 3 s: a logistic
+# regression for "the away team has the ball", fitted on the five training matches of the A-League benchmark.
+_SPANS = ((0.5, 1), (0.5, -1), (3.0, 1), (3.0, -1))
+_WEIGHTS = {
+    "within_reach": (1.8, 0.5, 3.9, 3.3),
+    "kicks": (2.7, 0.3, 2.0, 1.4),
+    "nearer": (-0.9, -0.7, 3.9, 0.8),
+    "ball_direction": (-0.5, 0.5, 1.2, 0.1),
+    "ball_velocity": (-2.4, -2.2, 0.2, -2.9),
+    "ball_x": (0.2, -0.1, -0.2, -0.8),
+    "wider": (-0.5, 0.2, -0.8, 2.9),
+}
 
 
 def ball_at(
@@ -47,31 +58,31 @@ def infer_owner(
     ball: Float[np.ndarray, "frames 3"],
     positions: Float[np.ndarray, "frames 2 11 2"],
     clock: Float[np.ndarray, " frames"],
-    alive: Bool[np.ndarray, " frames"],
     rate: float,
 ) -> Int[np.ndarray, " frames"]:
-    """The team in possession at every frame.
+    """The team in possession at every frame: the one that is on the ball, moves it forwards and spreads out wider."""
+    from scipy.signal import lfilter
 
-    A player within reach of a low ball is evidence for his team, the more so as the ball changes its course. The
-    path with most evidence, less a cost for each turnover, wins. A ball in flight stays with the team that played it.
-    """
     here, before, after = (ball_at(ball, clock, clock + shift) for shift in (0, -0.2, 0.2))
     offset = positions - here[:, None, None, :2]
-    distance = np.nan_to_num(np.hypot(offset[..., 0], offset[..., 1]), nan=100).min(axis=2)
-    reach = np.exp(-distance / REACH_M)
-    turn = np.hypot(*(before + after - 2 * here)[:, :2].T) / 0.2
-    weight = (1 + np.minimum(turn, 10) / 2) * (here[:, 2] < 2) * np.isfinite(ball[:, 0]) * alive
-    evidence = (reach[:, 1] - reach[:, 0]) * weight / rate
-
-    # Two-state Viterbi needs only the away team's lead over the home team. A stoppage makes a turnover free.
-    free = ~alive | (np.diff(clock, prepend=-np.inf) > 1)
-    cost = np.where(free, 0, SWITCH_COST).tolist()
-    leads, lead = [], 0.0
-    for bound, gain in zip(cost, evidence.tolist()):
-        lead = min(max(lead, -bound), bound) + gain
-        leads.append(lead)
-    owner, team = [], 0
-    for lead, bound in zip(reversed(leads), [0.0, *reversed(cost[1:])]):
-        team = int(lead > 0) if abs(lead) > bound else team
-        owner.append(team)
-    return np.array(owner[::-1])
+    distance = np.fmin.reduce(np.hypot(offset[..., 0], offset[..., 1]), axis=2, initial=30)
+    width = np.ma.masked_invalid(positions[..., 1]).std(axis=2).filled(0)
+    reach = np.diff(np.exp(-distance / 1.5))[:, 0] * (here[:, 2] < 2)
+    velocity = (after - before)[:, 0] / 0.4
+    cues = {
+        "within_reach": reach,
+        "kicks": reach * np.minimum(np.hypot(*(before + after - 2 * here)[:, :2].T) / 2, 1),
+        "nearer": np.diff(np.exp(-distance / 5))[:, 0],
+        "ball_direction": np.clip(velocity / 8, -1, 1),
+        "ball_velocity": np.clip(velocity / 25, -1, 1),
+        "ball_x": here[:, 0] / 50,
+        "wider": np.tanh(np.diff(width)[:, 0] / 4),
+    }
+    evidence = np.zeros(len(clock))
+    for index, (seconds, way) in enumerate(_SPANS):
+        mixed = sum(_WEIGHTS[name][index] * cue for name, cue in cues.items()) * np.isfinite(ball[:, 0])
+        keep = np.exp(-1 / (seconds * rate))
+        evidence += lfilter([1 - keep], [1, -keep], mixed[::way])[::way]
+    away = evidence > 0
+    settled = lasting(away, FLICKER_SECONDS * rate) | lasting(~away, FLICKER_SECONDS * rate)
+    return away[np.maximum.accumulate(np.where(settled, np.arange(len(away)), settled.argmax()))].astype(int)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import json
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -122,7 +122,7 @@ class Match:
         events = fields.pop("events")._asdict()
         arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
         rest = json.dumps({name: value for name, value in fields.items() if name not in arrays})
-        np.savez(path, rest=np.array(rest.encode()), **arrays, **events)
+        np.savez(path, allow_pickle=False, rest=np.array(rest.encode()), **arrays, **events)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -130,5 +130,7 @@ class Match:
             arrays = dict(file)
         rest = json.loads(arrays.pop("rest").item())
         events = Events(*(arrays.pop(name) for name in Events._fields))
-        fields = {name: tuple(value) if isinstance(value, list) else value for name, value in rest.items()}
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in rest.items()
+        }
         return cls(**fields, **arrays, events=events)

@@ -22,7 +22,7 @@ from jaxphase.models.fusion import apart, fast_jit
 from jaxphase.models.topology import Inputs
 from jaxphase.training.devices import ROWS, chunked, on_cpu, place, row_mesh
 
-Flat = Float[Array | np.ndarray, " weights"]
+Flat = Float[Any, " weights"]
 Weights = dict[str, np.ndarray]
 
 
@@ -43,7 +43,7 @@ class Network:
         return np.concatenate([leaf.ravel() for leaf in leaves])
 
     def leaves(self, flat: Flat) -> list[Any]:
-        split = np.split if isinstance(flat, np.ndarray) else jnp.split
+        split: Any = np.split if isinstance(flat, np.ndarray) else jnp.split
         return [
             part.reshape(shape) for part, shape in zip(split(flat, np.cumsum(self.sizes)[:-1]), self.shapes.values())
         ]

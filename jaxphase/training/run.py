@@ -77,9 +77,8 @@ class Run:
         if not (folder / WEIGHTS).is_file():
             raise InputError(f"{folder}: has no {WEIGHTS}; if training has not finished, the same command carries on")
         try:
-            config, taxonomy = (
-                kind.checked(record[kind.__name__.lower()], folder / RECORD) for kind in (Config, Taxonomy)
-            )
+            config = Config.checked(record["config"], folder / RECORD)
+            taxonomy = Taxonomy.checked(record["taxonomy"], folder / RECORD)
             return cls(
                 folder.resolve().name,
                 config,

@@ -25,7 +25,7 @@ class State(NamedTuple):
     average: Flat
     moments: Any
     """Adam's state, which also counts the steps."""
-    loss: Float[Array, ""]
+    loss: Float[Any, ""]
     """Summed over the epoch's steps so far."""
 
 
@@ -35,7 +35,7 @@ def initial_state(weights: Flat) -> State:
 
 
 def loss_and_gradient(network: Network, loss: Loss, weights: Flat, rows: Rows) -> tuple[Float[Array, ""], Flat]:
-    """Summed over one device's rows. Each chunk goes forwards and backwards before the next, so nothing is recomputed."""
+    """Summed over a device's rows. Each chunk goes forwards and backwards in turn, so nothing is recomputed."""
     function, chunks = chunked(lambda leaves, row: loss(network.apply(leaves, row, training=True), row), rows)
     leaves = apart(network.leaves(weights))
 
@@ -68,9 +68,8 @@ def make_step(network: Network, loss: Loss, settings: TrainSettings, mesh: Mesh)
     def train_step(states: list[State], batches: list[Rows], learning_rates: Float[Array, " members"]) -> list[State]:
         if len(states) == 1:
             return [update(states[0], batches[0], learning_rates[0])]
-        stacked = jax.vmap(update)(
-            *jax.tree.map(lambda *parts: jnp.stack(parts), *zip(states, batches)), learning_rates
-        )
+        state, rows = jax.tree.map(lambda *parts: jnp.stack(parts), *zip(states, batches))
+        stacked = jax.vmap(update)(state, rows, learning_rates)
         return [jax.tree.map(lambda array, member=member: array[member], stacked) for member in range(len(states))]
 
     whole, split = PartitionSpec(), PartitionSpec(ROWS)

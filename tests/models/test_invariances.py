@@ -101,7 +101,11 @@ def test_bfloat16_stays_near_float32():
 def test_dropout_keeps_its_share_independently():
     dropout = Dropout(jax.numpy.uint32(5))
     masks = np.array(
-        [dropout.keep((200, 100), 0.3), dropout.keep((200, 100), 0.3), Dropout(jax.numpy.uint32(6)).keep((200, 100), 0.3)]
+        [
+            dropout.keep((200, 100), 0.3),
+            dropout.keep((200, 100), 0.3),
+            Dropout(jax.numpy.uint32(6)).keep((200, 100), 0.3),
+        ]
     )
     np.testing.assert_allclose(masks.mean(axis=(1, 2)), 0.7, atol=0.01)
     np.testing.assert_allclose(np.corrcoef([*masks.reshape(3, -1), np.roll(masks[0], 1).ravel()]), np.eye(4), atol=0.03)

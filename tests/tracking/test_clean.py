@@ -99,7 +99,7 @@ def test_no_speed_crosses_a_gap_or_a_change_of_player():
     still = TABLE.assign(**TABLE.groupby(["player", "period"])[["x", "y"]].transform("mean"))
     still["x"] += 2 * (still.frame > 130)
     changed = still.assign(
-        player=TABLE.player.mask(late, "substitute"), y=still.y.mask(late, -still.y), possession="home"
+        player=TABLE.player.mask(late, "substitute"), y=still.y.mask(late, -still.y), possession="home", in_play=True
     )
     sequences = build_graphs(jaxphase.load_match(changed[~changed.frame.between(100, 160)]))
     assert len(sequences.lengths) == 3

@@ -19,8 +19,10 @@ SAME = {
     "thousands": 'start_frame,end_frame,phase\n15,40,Counter Attack\n"1,800","1,825",Finishing\n',
     "seconds": "period,start_s,end_s,phase\n1,1.5,4,counter_attack\n2,60,62.5, FINISHING \n",
     "clock": "Period,Start,End,Label\n1,0:01.5,0:04,COUNTER-ATTACK\n2,01:00,00:01:02.5,finishing\n",
-    "spreadsheet": "\ufeffMy labels;;\r\n\r\nperiod;start_s;end_s;phase\r\n1;1,5;4;Counter attack\r\n;;;\r\n2;60;62,5;Finishing\r\n",
-    "one cell emptied": "period,start_frame,end_frame,start_s,end_s,phase\n1,15,,1.5,4,Counter Attack\n2,1800,1825,,,Finishing\n",
+    "spreadsheet": "\ufeffMy labels;;\r\n\r\nperiod;start_s;end_s;phase\r\n"
+    "1;1,5;4;Counter attack\r\n;;;\r\n2;60;62,5;Finishing\r\n",
+    "one cell emptied": "period,start_frame,end_frame,start_s,end_s,phase\n"
+    "1,15,,1.5,4,Counter Attack\n2,1800,1825,,,Finishing\n",
     "per frame": "frame\tphase\n"
     + "".join(f"{f}\tCounter Attack\n" for f in range(15, 40))
     + "".join(f"{f}\tFinishing\n" for f in range(1800, 1825)),

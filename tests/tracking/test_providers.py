@@ -26,7 +26,12 @@ FOLDERS = {
     "metrica-csv": (25, "metrica_home.csv", "metrica_away.csv"),
     "metrica-epts": (25, "epts_metrica_metadata.xml", "epts_metrica_tracking.txt", "metrica_events.json"),
     "secondspectrum-xml": (25, "second_spectrum_fake_metadata.xml", "second_spectrum_fake_data.jsonl"),
-    "secondspectrum-json": (25, "second_spectrum_fake_metadata.xml", "second_spectrum_fake_metadata.json", "second_spectrum_fake_data.jsonl"),
+    "secondspectrum-json": (
+        25,
+        "second_spectrum_fake_metadata.xml",
+        "second_spectrum_fake_metadata.json",
+        "second_spectrum_fake_data.jsonl",
+    ),
     "hawkeye": (50, "hawkeye_meta.json", *HAWKEYE),
     "statsperform": (10, "statsperform_tracking_ma1.xml", "statsperform_tracking_ma25.txt"),
     "signality": (
@@ -64,8 +69,6 @@ def test_home_goalkeeper_stands_on_the_left_in_every_period(name, tmp_path):
     keeper = (match.roles[match.identity[:, 0]] == ROLES.index("GK")) & (match.identity[:, 0] >= 0)
     for period in np.unique(match.period):
         assert match.positions[:, 0, :, 0][keeper & (match.period == period)[:, None]].mean() < -10
-
-
 
 
 def test_units_and_axes(tmp_path):

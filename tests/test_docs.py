@@ -1,0 +1,57 @@
+"""The manual's examples and the notebook run."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+import typer
+
+from jaxphase import cli, runlength
+from jaxphase.metrics import overlap
+from jaxphase.training.config import load_config
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("jaxphase/shipped/*/README.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_pages(page, tmp_path, monkeypatch):
+    """Python runs, commands parse and name real configs and settings, and links lead somewhere."""
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in blocks(page, "python"):
+        exec(block, names)
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        words, commands = shlex.split(line, comments=True), typer.main.get_command(cli.app).commands
+        if words[:1] == ["jaxphase"]:
+            at = next(index for index, word in enumerate(words) if word in commands)
+            given = commands[words[at]].make_context("jaxphase", words[at + 1 :]).params
+            for config in [
+                word for word in [given.get("config"), *given.get("configs", ())] if word and "=" not in word
+            ]:
+                load_config(config, [word for word in words if "=" in word])
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("module", [overlap, runlength])
+def test_docstrings(module):
+    result = doctest.testmod(module)
+    assert result.attempted and not result.failed
+
+
+def test_the_notebook_in_its_offline_mode(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXPHASE_QUICK", "1")
+    notebook = nbformat.read(ROOT / "notebooks" / "tour.ipynb", 4)
+    nbclient.NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 6
+    assert "frames a second" in outputs[-1].text
