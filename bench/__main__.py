@@ -15,7 +15,7 @@ def main() -> int:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"'all', or any of: {', '.join(CASES)}")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows here")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios here, as PNG")
-    parser.add_argument("--peer", action="append", help="only this peer, such as pyg or torch; repeatable")
+    parser.add_argument("--peer", action="append", help="only this peer or setting, such as 'pyg eager'; repeatable")
     parser.add_argument("--precision", choices=("float32", "bfloat16"), default="float32")
     options = parser.parse_args()
     names = (

@@ -98,8 +98,8 @@ def epoch(matches: int) -> dict[str, Any]:
 
     with tempfile.TemporaryDirectory() as scratch:
         data, run = Path(scratch) / "data", Path(scratch) / "run"
-        jaxphase.prepare([jaxphase.synthetic_match(seed, minutes=45) for seed in range(matches)], data)
-        _command("train", "tgan", "--data", data, "--out", run, "train.epochs=8", "split.validation=[]")
+        jaxphase.prepare([jaxphase.synthetic_match(seed, minutes=30) for seed in range(matches)], data)
+        _command("train", "tgan", "--data", data, "--out", run, "train.epochs=6", "split.validation=[]")
         lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     rates = [line["steps"] / (line["seconds"] - before["seconds"]) for before, line in zip(lines, lines[1:])]
     low, median, high = np.percentile(rates, (25, 50, 75))

@@ -67,7 +67,7 @@ def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) 
                 share = flops * ours["throughput"] / 1e9 / setting["matrix_gflops"]
         for peer, sides in case.peers.items():
             results, tried = [], {}
-            for side in sides if not only or peer in only else ():
+            for side in [side for side in sides if not only or {peer, side.setting} & set(only)]:
                 try:
                     result = call(side.function, **side.arguments, **shared)
                 except SideFailed as failure:

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-SECONDS = 3.0
-MIN_RUNS = 5
+SECONDS = 2.0
+MIN_RUNS = 4
 
 
 def _peak_bytes() -> int:

@@ -1,5 +1,6 @@
 """The command line: argument handling only. Heavy imports wait until a command runs, so that `--help` is quick."""
 
+import gc
 import json
 import os
 import sys
@@ -164,9 +165,12 @@ def styles(
 
 def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA's own logging
+    gc.set_threshold(200_000)  # imports and tracing make many objects and little garbage
     try:
         app()
     except (JaxphaseError, OSError) as error:
         for line in str(error).splitlines():
             typer.echo(f"error: {line}", err=True)
         sys.exit(1)
+    finally:
+        gc.freeze()  # spares the last collection, which takes a third of a second

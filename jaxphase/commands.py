@@ -37,7 +37,7 @@ def train(say: Say, config: str, data: Path, out: Path, overrides: list[str], **
             write_figure(learning_curves(out), out / "curves.png")
         for part, matches in run.config.split:
             say(f"{part}: {', '.join(matches) or 'none'}")
-        say(f"The finished run is in {out}. Its labels are {run.labels}.")
+        say(f"The finished run is in {out}. It learned from {run.labels}.")
 
 
 def crossval(say: Say, configs: list[str], data: Path, out: Path, overrides: list[str], **options: Any) -> None:
@@ -95,7 +95,7 @@ def annotate(
     annotation = annotate(loaded, model)
     save(annotation, out, overwrite=overwrite, kick_offs=dict(enumerate(kick_offs, 1)))
     say("\n  ".join([f"{loaded.id}: {' v '.join(loaded.teams)}", *account(loaded)]))
-    say(f"The model '{annotation.run.name}' reproduces {annotation.run.labels}.")
+    say(f"The model '{annotation.run.name}' stands on {annotation.run.labels}.")
     say(f"{len(annotation.phases)} phases are in {out / 'phases.csv'}. Open {out / 'report.html'}")
 
 
@@ -155,5 +155,6 @@ def demo(say: Say, out: Path, overwrite: bool) -> None:
         scores = jaxphase.evaluate(folder / "demo-run", data)
         write_json(folder / "scores.json", scores)
         say(f"\n{evaluation_text(scores)}\n\nThis is agreement with rules, not accuracy on the paper's task.")
+        say("Rule labels flicker, and decoding does not, so it lowers these scores.")
         jaxphase.save(jaxphase.annotate(match, folder / "demo-run"), folder, overwrite=True)
     say(f"\nThe results are in {out}: phases.csv, frames.parquet, timeline.png. Open {out / 'report.html'}")

@@ -1,6 +1,8 @@
 """Setting JAX up for speed. The command line does this; importing the library does not."""
 
+import ctypes
 import os
+import platform
 import sys
 
 from jaxphase.outputs import cache_folder
@@ -8,11 +10,20 @@ from jaxphase.outputs import cache_folder
 MAX_CPU_DEVICES = 8
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system at once, so XLA would fault in its scratch memory at every step."""
+    trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
+
+
 def tune_jax() -> None:
-    """Make each CPU core a device, and keep compiled programs on disk. Call it before JAX first computes.
+    """Make each CPU core a device, reuse freed memory, and keep compiled programs. Call it before JAX computes.
 
     Settings already made through JAX's environment variables are respected.
     """
+    _keep_freed_memory()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted: dict[str, object] = {"jax_persistent_cache_min_compile_time_secs": 0.0}
     if os.access(cache_folder(), os.W_OK):

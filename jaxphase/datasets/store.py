@@ -25,6 +25,7 @@ from jaxphase.tracking.match import ABSENT
 
 DATASET_FORMAT = 1
 MANIFEST = "dataset.json"
+KEPT_BYTES = 160 << 20
 
 
 class Frames(NamedTuple):
@@ -64,10 +65,22 @@ def family(features: str) -> str:
     return "chain" if features == "shot" else "phase"
 
 
+class _Kept(dict[tuple, Graphs]):
+    """The first sequences read, up to `KEPT_BYTES`. Epochs are shuffled, so evicting would gain nothing."""
+
+    size = 0
+
+    def offer(self, key: tuple, graphs: Graphs) -> Graphs:
+        if self.size < KEPT_BYTES:
+            self[key], self.size = graphs, self.size + sum(array.nbytes for array in graphs)
+        return graphs
+
+
 @dataclasses.dataclass(frozen=True)
 class Dataset:
     folder: Path
     manifest: dict[str, Any] = dataclasses.field(repr=False)
+    _kept: _Kept = dataclasses.field(default_factory=_Kept, repr=False, compare=False)
 
     @classmethod
     def open(cls, folder: "str | Path | Dataset") -> "Dataset":
@@ -118,11 +131,13 @@ class Dataset:
         splits = [f"match_{self.matches.index(id)}" for id, own in zip(matches, lengths) if len(own)]
         if not splits:
             raise ConfigError(f"{self.folder}: nothing to read in {', '.join(matches)}")
+        places = [(id, number) for id, own in zip(matches, lengths) for number in range(len(own))]
         reader = functools.cache(lambda: open_records(self.folder, features, splits))
 
         def read(index: int) -> Graphs:
+            key = (features, *places[index])
             try:
-                return reader()(index)
+                return self._kept.get(key) or self._kept.offer(key, reader()(index))
             except (OSError, RuntimeError, ValueError, AssertionError) as error:
                 raise InputError(f"{self.folder / features}: damaged; prepare it again ({error})") from error
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 _WORD = 32
 _SPARSE_FROM = 1 << 14
@@ -63,8 +63,7 @@ def _overlap(truth: Array, predicted: Array, sequence: Array | None, classes: in
         return Overlap(*jnp.zeros((3, classes, classes)))
     sequence = jnp.zeros(frames, jnp.int8) if sequence is None else sequence
     changes = (truth[1:] != truth[:-1]) | (predicted[1:] != predicted[:-1]) | (sequence[1:] != sequence[:-1])
-    bits = jnp.pad(changes, (0, -len(changes) % _WORD + _WORD)).reshape(-1, _WORD)
-    words = (bits.astype(jnp.uint32) << jnp.arange(_WORD, dtype=jnp.uint32)[None]).sum(axis=1, dtype=jnp.uint32)
+    words = _packed(changes)
     counts = jax.lax.population_count(words).astype(jnp.int32)
     before = jnp.cumsum(counts) - counts
 
@@ -80,9 +79,23 @@ def _overlap(truth: Array, predicted: Array, sequence: Array | None, classes: in
         )
 
     # Real labels have far fewer pieces than frames. Shapes are fixed, so the smallest capacity that holds them runs.
-    capacities = [frames // 64, frames // 16, frames] if frames >= _SPARSE_FROM else [frames]
+    capacities = [-(-frames // (share * 256)) * 256 for share in ((32, 8, 2) if frames >= _SPARSE_FROM else ())]
+    capacities.append(frames)
     size = sum((counts.sum() >= capacity).astype(int) for capacity in capacities[:-1])
     return jax.lax.switch(size, [functools.partial(scored, capacity) for capacity in capacities])
+
+
+def _packed(flags: Bool[Array, " n"]) -> UInt32[Array, " words"]:
+    """The flags as bits, 32 to a word, with at least one word to spare. A product gathers four bytes' low bits."""
+
+    def quads(values: Array) -> Array:
+        return jax.lax.bitcast_convert_type(values.astype(jnp.uint8).reshape(-1, 4), jnp.uint32)
+
+    block = _WORD * 256
+    nibbles = (quads(jnp.pad(flags, (0, -(len(flags) + _WORD) % block + _WORD))) * jnp.uint32(0x10204080)) >> 28
+    pairs = quads(nibbles)
+    pairs = (pairs | (pairs >> 4)) & 0x00FF00FF
+    return jax.lax.bitcast_convert_type((pairs | (pairs >> 8)).astype(jnp.uint16).reshape(-1, 2), jnp.uint32)
 
 
 def _set_bits(words: Array, before: Int[Array, " words"], capacity: int) -> Int[Array, " capacity"]:
@@ -107,10 +120,10 @@ def _matrices(true: Array, guess: Array, group: Array, length: Array, classes: i
 
     def means(own: Array, other: Array, segment: Array, size: Array) -> Array:
         share = jnp.where(other >= 0, length / jnp.maximum(size, 1), 0)
-        best = jnp.zeros(pieces * classes).at[segment * classes + jnp.clip(other, 0, classes - 1)].max(share)
-        kind = jax.nn.one_hot(jnp.full(pieces, -1).at[segment].set(own, indices_are_sorted=True), classes, axis=0)
-        totals = jnp.matmul(kind, best.reshape(pieces, classes), precision="highest")
-        return totals / jnp.maximum(kind.sum(axis=1, keepdims=True), 1)
+        best = jnp.zeros(pieces * classes).at[segment * classes + jnp.maximum(other, 0)].max(share)
+        kind = jnp.full(pieces, -1).at[segment].set(own, indices_are_sorted=True)
+        totals = jax.ops.segment_sum(best.reshape(pieces, classes), kind, classes)
+        return totals / jnp.maximum(jax.ops.segment_sum(jnp.ones(pieces), kind, classes), 1)[:, None]
 
     guess = jnp.where(guess < classes, guess, -1)
     (by_truth, true_size), (by_guess, guess_size) = segments(true), segments(guess)

@@ -8,20 +8,23 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-CPU_COMPILER_OPTIONS = {
-    # XLA otherwise drops barriers before it fuses, and folds reshapes into the sums, which then do not vectorise.
-    "xla_disable_hlo_passes": "cse_barrier_expander",
-    # YNNPACK would take the sums for itself and store their summands.
-    "xla_cpu_experimental_ynn_fusion_type": "",
-    "xla_cpu_prefer_vector_width": 512,
-}
+
+def _cpu_options() -> dict[str, Any]:
+    # Where each core is a device, threads within an operation only get in each other's way.
+    shared = jax.local_device_count() == 1
+    return {
+        # XLA otherwise drops barriers before it fuses, and folds reshapes into the sums, which then do not vectorise.
+        "xla_disable_hlo_passes": "cse_barrier_expander" + ("" if shared else ",cpu-parallel-task-assigner"),
+        "xla_cpu_multi_thread_eigen": shared,
+        # YNNPACK gets only matrix products. It would take the sums too, and store their summands.
+        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+        "xla_cpu_prefer_vector_width": 512,
+    }
 
 
 def fast_jit(function: Callable, **options: Any) -> Callable:
     """`jax.jit` with the compiler options that the models are tuned for."""
-    return jax.jit(
-        function, compiler_options=CPU_COMPILER_OPTIONS if jax.default_backend() == "cpu" else None, **options
-    )
+    return jax.jit(function, compiler_options=_cpu_options() if jax.default_backend() == "cpu" else None, **options)
 
 
 def apart(values: Any) -> Any:

@@ -1,6 +1,7 @@
 """Graph layers, each written once against `Neighbourhood`. Nodes are `[width, 22, steps]`; i receives from j."""
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from jaxphase.models.basics import MLP, Linear, along, constant, uniform
+from jaxphase.models.fusion import add_bias, apart
 from jaxphase.models.neighbourhoods import Neighbourhood, Nodes, Pairs
 
 
@@ -49,18 +51,21 @@ class Attention(nnx.Module):
         self.edge = uniform(rng, (width, edges), (3 / edges) ** 0.5)
 
     def __call__(self, x: Nodes, graph: Neighbourhood) -> Nodes:
-        query, key, value = (_heads(linear(x), self.heads) for linear in (self.query, self.key, self.value))
         edge = _heads(self.edge.get_value(), self.heads)
-        # One block-diagonal matrix serves all heads in a single product.
+        # One block-diagonal matrix serves all heads, and one product gives everything that is linear in x.
         blocks = jnp.einsum("hde,hg->hdge", edge, jnp.eye(self.heads, dtype=x.dtype)).reshape(len(x), -1)
-        query_edge = _heads((blocks.T @ query.reshape(len(x), -1)).reshape(-1, *x.shape[1:]), self.heads)
+        linears: list[Any] = [self.query, self.key, self.value, self.skip]
+        maps = [(own.kernel.get_value(), own.bias.get_value()) for own in linears]
+        kernel, bias = (jnp.concatenate([*parts, blocks.T @ parts[0]]) for parts in zip(*maps))
+        joined = apart(add_bias(kernel @ x.reshape(len(x), -1), bias)).reshape(-1, *x.shape[1:])
+        query, key, value, skip, query_edge = (
+            _heads(part, self.heads) for part in jnp.split(joined, len(x) * np.arange(1, 5))
+        )
         logits = graph.score(jnp.multiply, graph.receiver(query), graph.sender(key), axis=1)
         logits += graph.score(jnp.multiply, graph.receiver(query_edge), graph.edges, axis=1)
         shares = graph.softmax(logits / math.sqrt(query.shape[1]))[:, None]
         mean_edge = graph.aggregate(shares, graph.edges).reshape(blocks.shape[1], -1)
-        return (
-            self.skip(x) + _joined(graph.aggregate(shares, graph.sender(value))) + (blocks @ mean_edge).reshape(x.shape)
-        )
+        return _joined(skip + graph.aggregate(shares, graph.sender(value))) + (blocks @ mean_edge).reshape(x.shape)
 
 
 class GCN(nnx.Module):

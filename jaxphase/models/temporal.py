@@ -69,6 +69,6 @@ class Transformer(nnx.Module):
     ) -> Steps:
         query, key, value = jnp.unstack(self.project(self.norm(x)).reshape(3, self.heads, -1, x.shape[1]))
         logits = jnp.einsum("hdk,hdq->hkq", key, query / math.sqrt(query.shape[1])) + bias.astype(x.dtype)
-        shares = masked_softmax(logits, visible[None].astype(x.dtype), axis=1)
+        shares = masked_softmax(logits, apart(visible.astype(x.dtype))[None], axis=1)
         x = x + dropout(self.out(jnp.einsum("hdk,hkq->hdq", value, shares).reshape(x.shape)), self.dropout)
         return x + dropout(self.mlp(self.mlp_norm(x)), self.dropout)

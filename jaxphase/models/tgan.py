@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 from jaxphase.graphs.tensors import Features
 from jaxphase.models.backbone import Backbone
 from jaxphase.models.basics import MASKED, MLP, Dropout, Linear, Norm, Scores
+from jaxphase.models.fusion import apart
 from jaxphase.models.neighbourhoods import Neighbourhood
 from jaxphase.models.pooling import TeamPooling
 from jaxphase.models.settings import GraphSettings, TemporalSettings
@@ -55,6 +56,7 @@ class TGAN(nnx.Module):
         for convolution in self.convolutions:
             x = convolution(x, sequence, dropout)
         visible, bias = visibility(sequence), distance_bias(len(sequence), self.settings.heads, self.rate)
+        bias = apart(bias)
         for layer in self.layers:
             x = layer(x, visible, bias, dropout)
         return Scores(self._hierarchy(self.head(self.norm(x)).astype(jnp.float32)).T, attention.T, penalty)

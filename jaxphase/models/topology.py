@@ -30,15 +30,14 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, graphs: Graphs, dtype: jax.typing.DTypeLike = jnp.float32) -> Self:
-        mask = jnp.asarray(graphs.mask).T
-        nodes, edges, context = (
-            jnp.transpose(values, order).astype(dtype)
-            for values, order in ((graphs.nodes, (2, 1, 0)), (graphs.edges, (3, 1, 2, 0)), (graphs.context, (1, 0)))
-        )
-        both = mask[None, :SIDE, None] & mask[None, None, SIDE:]
-        return apart(
-            cls(jnp.where(mask[None], nodes, 0), jnp.where(both, edges, 0), context, mask.astype(dtype), graphs.role.T)
-        )
+        def steps_last(values: Array) -> Array:
+            """A plain matrix transposition, done once rather than inside every loop that reads it."""
+            return apart(apart(values.astype(dtype)).reshape(len(values), -1).T.ravel()).reshape(*values.shape[1:], -1)
+
+        nodes, edges, context, mask = map(steps_last, graphs[:4])
+        nodes, edges = jnp.moveaxis(nodes, -2, 0), jnp.moveaxis(edges, -2, 0)
+        both = mask[None, :SIDE, None] * mask[None, None, SIDE:]
+        return apart(cls(nodes * mask[None], edges * both, context, mask, graphs.role.T))
 
 
 def edge_features(settings: GraphSettings) -> int:

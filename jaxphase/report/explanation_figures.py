@@ -78,7 +78,7 @@ def chain_masks(explanations: ChainExplanations, chain: int) -> Figure:
     panels[-1].set(title="Feature masks at the last step", xlim=(0, 1))
     ending = "ended in a shot" if explanations.shot[chain] else "no shot"
     figure.suptitle(
-        f"Chain {chain + 1}, {match.teams[team[0]]} (blue, attacking →): "
+        f"Chain {chain + 1}, {match.teams[team[0]]} (dark, attacking →): "
         f"probability {explanations.probability[chain]:.2f}, {ending}"
     )
     return figure

@@ -3,8 +3,8 @@
 from jaxphase.taxonomy import Taxonomy
 
 _OKABE_ITO = ("#56B4E9", "#009E73", "#CC79A7", "#0072B2", "#E69F00", "#D55E00", "#F0E442", "#999999")
-COLOURS = (*_OKABE_ITO, "#332288", "#88CCEE", "#117733", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499")
-TEAMS = (COLOURS[3], COLOURS[5])
+COLOURS = (*_OKABE_ITO, "#661100", "#88CCEE", "#117733", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499")
+TEAMS = ("#332288", "#CC6677")
 INK, FAINT = "#1c2430", "#c5ccd3"
 
 

@@ -88,7 +88,9 @@ class Job:
         return settings.learning_rate * (shape if settings.schedule == "one_cycle" else 1)
 
     def next_batch(self) -> Rows:
-        return place(next(self.batches), row_mesh(), split=True)
+        """Host arrays do for one CPU process: the step moves them itself, and faster."""
+        batch = next(self.batches)
+        return batch if on_cpu() and jax.process_count() == 1 else place(batch, row_mesh(), split=True)
 
     def _finite_state(self) -> State:
         state = fetch(self.state)

@@ -65,6 +65,7 @@ class Network:
 
     def apply(self, leaves: list[Array], row: Rows, training: bool = False) -> Scores:
         """The scores of one row, mirrored and occluded as it says."""
+        row = apart(row)
         graphs = row.graphs
         if self.features.name == "tgan":
             distance = graphs.nodes[..., self.features.nodes.index("ball_distance")].astype(jnp.float32)
