@@ -1,6 +1,7 @@
 """The command line: argument handling only. Heavy imports wait until a command runs, so that `--help` is quick."""
 
 import gc
+import io
 import json
 import os
 import sys
@@ -165,6 +166,8 @@ def styles(
 
 def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA's own logging
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # team names that the terminal cannot show
     gc.set_threshold(200_000)  # imports and tracing make many objects and little garbage
     try:
         app()

@@ -149,7 +149,7 @@ def demo(say: Say, out: Path, overwrite: bool) -> None:
     match = jaxphase.load_match("sample")
     halves = [match.select(match.period == period, f"{match.id}-half-{period}") for period in (1, 2)]
     with staged_folder(out) as folder:
-        data = jaxphase.prepare(halves, folder / "data", labels="rules")
+        data = jaxphase.prepare(halves, folder / "demo-data", labels="rules")
         say("Training on the first half ...")
         train(lambda _: None, "demo", data.folder, folder / "demo-run", [f"split.test=[{halves[1].id}]"])
         scores = jaxphase.evaluate(folder / "demo-run", data)

@@ -29,6 +29,13 @@ def require_free(folder: Path, overwrite: bool) -> None:
         raise OutputError(f"{folder}: is not empty; choose another folder or pass --overwrite")
 
 
+def require_absent(folder: Path, names: Iterable[str]) -> None:
+    """In a folder that jaxphase did not write, not even `--overwrite` replaces entries that may be whole folders."""
+    for name in names:
+        if (folder / name).exists():
+            raise OutputError(f"{folder / name}: is in the way, and jaxphase did not write it; choose another folder")
+
+
 @contextlib.contextmanager
 def writing(target: Path) -> Iterator[None]:
     """Report a failed write, such as a full disk, under the name of its target."""

@@ -8,6 +8,8 @@ import sys
 from jaxphase.outputs import cache_folder
 
 MAX_CPU_DEVICES = 8
+# Compiles small loops, such as the decoder's, as one kernel. XLA takes this only for the whole process.
+_WHOLE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=16384"
 
 
 def _keep_freed_memory() -> None:
@@ -30,6 +32,8 @@ def tune_jax() -> None:
         wanted["jax_compilation_cache_dir"] = str(cache_folder() / "compiled")
     if "xla_force_host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
         wanted["jax_num_cpu_devices"] = min(cores, MAX_CPU_DEVICES)
+    if "xla_backend_extra_options" not in os.environ.get("XLA_FLAGS", ""):
+        os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {_WHOLE_LOOPS}".strip()
     for name, value in wanted.items():
         if name.upper() not in os.environ:
             os.environ[name.upper()] = str(value)

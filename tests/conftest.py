@@ -6,7 +6,7 @@ os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAXPHASE_CACHE"] = CACHE = tempfile.mkdtemp(prefix="jaxphase-tests-")
 os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{CACHE}/compiled"
-os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"  # the tests spend their time compiling
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
 import hypothesis
@@ -15,6 +15,7 @@ from helpers import TINY
 
 import jaxphase
 
+jaxphase.tune_jax()
 hypothesis.settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("quick")
 

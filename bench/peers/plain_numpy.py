@@ -23,19 +23,17 @@ def viterbi(scores: np.ndarray, switch: np.ndarray, allowed: np.ndarray, minimum
     """One sequence."""
     steps, classes = scores.shape
     blocked, every, debt = np.where(allowed, 0, -np.inf), np.arange(classes), minimum - 1
-    best = np.full((minimum.max() + 1, classes), -np.inf)
-    best[np.minimum(debt, steps - 1), every] = scores[0]
-    sources, stays = np.zeros((steps, classes), dtype=int), np.zeros((steps, classes), dtype=bool)
+    running, reach = np.vstack([np.zeros(classes), scores.cumsum(axis=0)]), np.minimum(debt, steps - 1)
+    matured = np.full((steps + minimum.max(), classes), -np.inf)
+    matured[reach, every] = 0
+    free, sources, stays = matured[0], np.zeros((steps, classes), dtype=int), np.zeros((steps, classes), dtype=bool)
     for step in range(1, steps):
-        free = best[0].copy()
-        arrivals = free[:, None] + blocked
+        arrivals = (free + running[step])[:, None] + blocked
         source = sources[step] = arrivals.argmax(axis=0)
-        best[:-1] = best[1:]
-        best[debt, every] = arrivals[source, every] + switch[step]
-        stays[step] = free >= best[0]
-        np.maximum(best[0], free, out=best[0])
-        best += scores[step]
-    labels, label, left = np.zeros(steps, dtype=int), int(best[0].argmax()), 0
+        matured[step + reach, every] = arrivals[source, every] + switch[step] - running[step]
+        stays[step] = free >= matured[step]
+        free = np.maximum(free, matured[step])
+    labels, label, left = np.zeros(steps, dtype=int), int((free + running[-1]).argmax()), 0
     for step in range(steps - 1, -1, -1):
         labels[step] = label
         if left or not stays[step, label]:

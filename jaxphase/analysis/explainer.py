@@ -1,8 +1,8 @@
 """GNNExplainer (Ying et al. 2019) on the temporal shot model, for many chains at once.
 
 Soft masks on every step's node features, global features and edges are learned so that they are small, while the
-probability at the chain's last step stays what it was. Chains share a row but no mask, and Adam works elementwise, so each
-chain's result is what it would be alone.
+probability at the chain's last step stays what it was. Chains share a row but no mask, and Adam works elementwise,
+so each chain's result is what it would be alone.
 """
 
 import functools

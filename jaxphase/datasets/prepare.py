@@ -20,10 +20,11 @@ from jaxphase.graphs.attributes import Attributes, read_attributes
 from jaxphase.graphs.build import DEFAULT_RATE, FEATURE_SETS, build_graphs
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.scene import Scene
-from jaxphase.outputs import fingerprint, require_free, staged_folder, write_json
+from jaxphase.outputs import fingerprint, require_absent, require_free, staged_folder, write_json
 from jaxphase.runlength import ranges
 from jaxphase.settings import bundled
 from jaxphase.taxonomy import UNLABELLED, Taxonomy
+from jaxphase.tracking.intervals import read_intervals
 from jaxphase.tracking.load import cache_entry, load_match
 from jaxphase.tracking.match import Match
 from jaxphase.tracking.possession import account, spells
@@ -134,12 +135,18 @@ def prepare(
     if not 1 <= rate <= 50:
         raise ConfigError(f"the rate must be from 1 to 50 steps a second, not {rate:g}")
     ours = (out / MANIFEST).is_file() or (out / _UNFINISHED).is_file()
-    require_free(out, overwrite or ours)
+    if not ours:
+        require_free(out, overwrite)
+        require_absent(out, ("index", *FEATURE_SETS))
     items, failures, recipe = _gather(
         sources if isinstance(sources, list | tuple) else [sources], Path(files) if files else None
     )
     labels = recipe.labels if recipe and labels == "auto" else labels
     labelling = Labelling.choose(labels, taxonomy, [item for item in items if isinstance(item, Source)])
+    if labelling.file and len(items) > 1:
+        for interval in read_intervals(labelling.file):
+            if not interval.row.text("match_id"):
+                raise interval.row.error("labels for several matches need a match_id in each row")
     table = read_attributes(Path(attributes)) if attributes else {}
 
     kept: dict[str, tuple[Source | Match, _Surveyed]] = {}

@@ -28,42 +28,43 @@ def viterbi(
     Sequences lie end to end; `opening` is a sequence's length at its first step and 0 elsewhere. Every segment lasts
     at least its class's `minimum`, unless it is a whole sequence.
 
-    A state is a class and the number of steps that it must still last. Only states with none left may be left.
+    Totals are kept less each class's running sum of scores. Staying in a class then changes nothing, and a segment
+    that began `minimum` steps ago is read from a short history: a step costs classes², whatever the durations.
     """
-    classes, longest = scores.shape[1], max(minimum)
-    owed, debt = np.arange(longest)[:, None], np.array(minimum) - 1
+    classes = scores.shape[1]
+    every, debt, ring = np.arange(classes), np.array(minimum) - 1, max(minimum)
     blocked = jnp.where(allowed, 0, IMPOSSIBLE)
 
-    def forward(best: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-        score, gain, length = step
-        free, opens = best[0], length > 0
-        arrivals = free[:, None] + jnp.where(opens, 0, blocked + gain)
-        arrival = jnp.where(opens, 0, arrivals.max(axis=0))
-        aged = jnp.where(opens, IMPOSSIBLE, jnp.concatenate([best[1:], jnp.full((1, classes), IMPOSSIBLE)]))
-        entry = jnp.where(opens, jnp.minimum(debt, length - 1), debt)
-        fresh = jnp.where(owed == entry[None], arrival[None], aged)
-        stays = ~opens & (free >= fresh[0])
-        best = jnp.where((owed == 0) & stays[None], free[None], fresh) + score[None]
-        return best, jnp.stack([free, stays.astype(free.dtype)])
+    def forward(
+        carry: tuple[Array, ...], step: tuple[Array, Array, Array]
+    ) -> tuple[tuple[Array, ...], tuple[Array, Array]]:
+        (free, running, history, place, length), (score, gain, opens) = carry, step
+        place, length = jnp.where(opens > 0, 0, place + 1), jnp.where(opens > 0, opens, length)
+        before, running = free + running, jnp.where(opens > 0, 0, running)
+        arrival = jnp.where(opens > 0, 0, (before[:, None] + blocked).max(axis=0) + gain)
+        history = jax.lax.dynamic_update_index_in_dim(history, arrival - running, place % ring, 0)
+        began = place - jnp.minimum(debt, length - 1)
+        matured = jnp.where(began >= 0, history.at[began % ring, every].get(mode="promise_in_bounds"), IMPOSSIBLE)
+        stays = (opens == 0) & (free >= matured)
+        return (jnp.where(stays, free, matured), running + score, history, place, length), (before, stays)
 
-    final, trace = jax.lax.scan(
-        forward, jnp.zeros((longest, classes)), (scores - scores.max(1, keepdims=True), switch, opening)
-    )
+    start = jnp.zeros(classes), jnp.zeros(classes), jnp.zeros((ring, classes)), jnp.int32(0), jnp.int32(0)
+    (free, running, *_), trace = jax.lax.scan(forward, start, (scores, switch, opening))
 
-    def backward(state: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
-        (label, left), ((free, stays), length) = state, step
-        stayed = (left == 0) & (stays[label] > 0)
-        entered = (length > 0) | (~stayed & (left == jnp.asarray(debt)[label]))
-        source = jnp.argmax(free + jnp.where(length > 0, 0, blocked[:, label]))
-        return (jnp.where(entered, source, label), jnp.where(entered | stayed, 0, left + 1)), label
+    def backward(state: tuple[Array, Array], step: tuple[Array, Array, Array]) -> tuple[tuple[Array, Array], Array]:
+        (label, owed), (before, stays, opens) = state, step
+        stayed = (owed == 0) & stays[label]
+        entered = (opens > 0) | (~stayed & (owed == jnp.asarray(debt)[label]))
+        source = jnp.argmax(before + jnp.where(opens > 0, 0, blocked[:, label]))
+        return (jnp.where(entered, source, label), jnp.where(entered | stayed, 0, owed + 1)), label
 
-    return jax.lax.scan(backward, (jnp.argmax(final[0]), jnp.zeros((), int)), (trace, opening), reverse=True)[1]
+    return jax.lax.scan(backward, (jnp.argmax(free + running), jnp.zeros((), int)), (*trace, opening), reverse=True)[1]
 
 
 def bucket(size: int) -> int:
-    """The next size of the form 2ⁿ or 3 · 2ⁿ, so that inputs of many sizes share few compiled programs."""
-    power = 1 << max(size - 1, 1023).bit_length()
-    return power * 3 // 4 if size <= power * 3 // 4 else power
+    """The next of four sizes to the octave, so that inputs of many sizes share few compiled programs."""
+    unit = max(1 << size.bit_length(), 8192) // 8
+    return max(-(-size // unit), 1) * unit
 
 
 def decode(

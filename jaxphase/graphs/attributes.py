@@ -1,33 +1,40 @@
 """An optional table of numbers about players, such as height or shots per match."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from jaxphase.errors import InputError
-from jaxphase.tracking.sheets import read_rows
+from jaxphase.taxonomy import slug
+from jaxphase.tracking.sheets import Row, read_rows
 
 Attributes = dict[str, dict[str, float]]
 """For each attribute, each player's standardised value. Players that are not listed count as average."""
 
 _LABELS = {"player_id", "name", "player", "team", ""}
+_SUMMARIES = {"", "total", "totals", "sum", "average", "mean"}
+_NUMERIC = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 MAX_ATTRIBUTES = 64
 
 
 def read_attributes(path: Path) -> Attributes:
-    raw: Attributes = {}
-    lines: dict[str, int] = {}
-    for row in read_rows(path, lambda names: "player_id" in names and len(names) > 1, "player_id and attributes"):
+    """Every column with numbers in it is an attribute."""
+    rows = read_rows(path, lambda names: "player_id" in names and len(names) > 1, "player_id and attributes")
+    players: dict[str, Row] = {}
+    for row in rows:
         player = row.text("player_id")
-        if lines.setdefault(player, row.line) != row.line:
-            raise row.error(f"player '{player}' is already on line {lines[player]}")
-        for name in row.cells:
-            if name not in _LABELS and (value := row.number(name)) is not None:
-                raw.setdefault(name, {})[player] = value
+        if slug(player) not in _SUMMARIES and players.setdefault(player, row) is not row:
+            raise row.error(f"player {player!r} is already on line {players[player].line}")
+    numeric = {name for row in players.values() for name, text in row.cells.items() if _NUMERIC.fullmatch(text)}
+    raw = {
+        name: {player: value for player, row in players.items() if (value := row.number(name)) is not None}
+        for name in numeric - _LABELS
+    }
     if not 0 < len(raw) <= MAX_ATTRIBUTES:
         raise InputError(f"{path}: has {len(raw)} columns of numbers; 1 to {MAX_ATTRIBUTES} are needed")
     scaled = {}
-    for name, players in sorted(raw.items()):
-        values = np.array(list(players.values()))
-        scaled[name] = dict(zip(players, ((values - values.mean()) / (values.std() or 1)).round(4).tolist()))
+    for name, column in sorted(raw.items()):
+        values = np.array(list(column.values()))
+        scaled[name] = dict(zip(column, ((values - values.mean()) / (values.std() or 1)).round(4).tolist()))
     return scaled

@@ -71,14 +71,16 @@ def _frames_in_order(feed: Feed, notes: list[str]) -> tuple[Int[np.ndarray, " ke
     time = feed.time.astype(float)
     for number, kick_off in NOMINAL_KICK_OFF.items():
         rows = played[feed.period[played] == number]
-        if len(rows) and kick_off - 1 <= time[rows].min() < kick_off + 300:
+        first, last = time[rows].min(initial=np.inf), time[rows].max(initial=0)
+        # A clip from stoppage time also starts late, but no period lasts 70 minutes.
+        if first >= kick_off - 1 and (first < kick_off + 300 or last > 4200):
             time[rows] -= kick_off
     if np.abs(time[played]).max() > PERIOD_SPACING / 2:
         raise ValueError(f"times of up to {time[played].max():.0f} are not seconds from kick-off")
-    _, first = np.unique(match_clock(feed.period[played], time[played]).round(4), return_index=True)
-    if repeated := len(played) - len(first):
+    _, unique = np.unique(match_clock(feed.period[played], time[played]).round(4), return_index=True)
+    if repeated := len(played) - len(unique):
         notes.append(f"{repeated:,} repeated frames dropped")
-    return played[first], time[played[first]]
+    return played[unique], time[played[unique]]
 
 
 def _rate(clock: Float[np.ndarray, " frames"], stated: float | None) -> float:

@@ -62,7 +62,7 @@ def _from_sportscode(path: Path) -> list[Interval]:
     for instance in root.iter("instance"):
         cells = {name: (instance.findtext(name) or "").strip() for name in ("start", "end", "code")}
         labels = {slug(label.findtext("group") or ""): label.findtext("text") for label in instance.iter("label")}
-        row = Row(path, instance.sourceline, cells | {"phase": labels.get("phase") or cells["code"]}, delimiter=";")
+        row = Row(path, instance.sourceline, cells | {"phase": labels.get("phase") or cells["code"]})
         interval = _from_row(row)
         if mark := _PERIOD_MARK.fullmatch(slug(cells["code"])):
             kick_offs[int(mark[1] or mark[2] or 1 + (mark[3] == "second"))] = interval.start_s or 0.0
@@ -94,7 +94,7 @@ def classes_of(intervals: list[Interval], taxonomy: Taxonomy) -> list[int]:
     for interval in intervals:
         if interval.phase not in found:
             choices = f"{', '.join(taxonomy.names)} (taxonomy '{taxonomy.name}'; pass --taxonomy for another)"
-            raise interval.row.error(f"unknown phase '{interval.phase}'; choose from {choices}")
+            raise interval.row.error(f"unknown phase {interval.phase!r}; choose from {choices}")
     return [found[interval.phase] for interval in intervals]
 
 

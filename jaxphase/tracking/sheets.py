@@ -25,7 +25,8 @@ class Row:
     path: Path
     line: int
     cells: dict[str, str]
-    delimiter: str = ","
+    decimal_comma: bool = False
+    """Whether the file's numbers have been seen with decimal commas."""
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.path}: line {self.line}: {message}")
@@ -37,11 +38,11 @@ class Row:
         text = self.text(*names)
         if not text:
             return None
-        if self.delimiter == "," and "," in text and _GROUPED.fullmatch(text):
-            raise self.error(f"the comma in '{text}' could mark decimals or thousands; write it with a decimal point")
+        if ("." if self.decimal_comma else ",") in text and _GROUPED.fullmatch(text):
+            raise self.error(f"the mark in '{text}' could be for decimals or thousands; write no thousands marks")
         plain = text.replace(",", ".").replace("\u2212", "-")
         if not _NUMBER.fullmatch(plain) or len(plain) > 40:
-            raise self.error(f"{names[0]} '{text}' is not a number")
+            raise self.error(f"{names[0]} {text!r} is not a number")
         return float(plain)
 
     def integer(self, *names: str) -> int | None:
@@ -76,6 +77,8 @@ def read_rows(path: Path, accept: Callable[[set[str]], bool], wanted: str) -> It
     skipped, delimiter = find_header(text, path, accept, wanted)
     lines = itertools.islice(io.StringIO(text, newline=None), skipped, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False)
+    # Three digits after a comma could be thousands, but not where semicolons part the cells.
+    decimal_comma = bool(re.search(r"\d,\d" if delimiter == ";" else r'["\t|]-?\d+,(\d{1,2}|\d{4,})["\t|\r\n]', text))
     try:
         header = [slug(cell) for cell in next(reader)]
         if twice := [name for name in header if name and header.count(name) > 1]:
@@ -88,7 +91,7 @@ def read_rows(path: Path, accept: Callable[[set[str]], bool], wanted: str) -> It
                 or (slug(cells[0]) == header[0] and list(map(slug, cells)) == header)
             ):
                 continue
-            row = Row(path, skipped + reader.line_num, dict(zip(header, cells)), delimiter)
+            row = Row(path, skipped + reader.line_num, dict(zip(header, cells)), decimal_comma)
             if any(cells[len(header) :]):
                 raise row.error(
                     f"{len(cells)} cells under {len(header)} columns; is a '{delimiter}' missing its quotes?"

@@ -62,6 +62,8 @@ class DecodeSettings(Settings):
     """What a change of phase costs, in seconds of log-probability."""
     boundary: float = Field(0.3, ge=0)
     """The weight of the boundary head's logit in that cost."""
+    prior: float = Field(0.0, ge=0, le=1)
+    """Probabilities are multiplied by class frequency to this power. At `loss.balance` it undoes the balancing."""
 
 
 class Split(Settings):

@@ -17,7 +17,7 @@ from jaxphase.training.network import Flat, Network, Weights
 from jaxphase.training.stage import Stage
 from jaxphase.training.system import Phases, PhaseSystem
 
-_RULED_OUT = -1e3
+_RULED_OUT = -200.0
 
 
 class TganSystem(PhaseSystem):
@@ -64,5 +64,12 @@ class TganSystem(PhaseSystem):
         probabilities /= probabilities.sum(axis=1, keepdims=True)
         return Phases(probabilities, log_p.argmax(axis=1), decoded, np.asarray(scores.attention))
 
+    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None, seed: int) -> Weights:
+        counts = 1 + np.bincount(train.targets[train.targets != UNLABELLED], minlength=len(self.taxonomy.phases))
+        return weights | {"frequency": counts / counts.sum()}
+
     def predict(self, weights: Weights, corpus: Corpus, intention: Int[np.ndarray, " steps"] | None = None) -> Phases:
-        return self.decoded(self.scores(self.members(self.stages[0], weights), corpus), corpus, intention)
+        scores = self.scores(self.members(self.stages[0], weights), corpus)
+        if self.config.decode.prior:
+            scores.logits[:, :-1] += self.config.decode.prior * np.log(weights["frequency"])
+        return self.decoded(scores, corpus, intention)

@@ -13,7 +13,7 @@ from jax.experimental import multihost_utils
 from jaxphase import __version__
 from jaxphase.datasets.store import Dataset, read_manifest
 from jaxphase.errors import ConfigError, OutputError
-from jaxphase.outputs import remove, require_free, staged_file, write_json, write_text, writing
+from jaxphase.outputs import remove, require_absent, require_free, staged_file, write_json, write_text, writing
 from jaxphase.training.config import Config, first_difference, load_config
 from jaxphase.training.devices import is_main, on_cpu
 from jaxphase.training.loop import Job, fit
@@ -23,7 +23,7 @@ from jaxphase.training.splits import resolve_split
 from jaxphase.training.stage import Stage
 from jaxphase.training.system import prefix
 
-_OWN_ENTRIES = (WEIGHTS, "checkpoints", "metrics.jsonl", "curves.png", "tensorboard", "config.yaml", RECORD)
+_OWN_ENTRIES = (WEIGHTS, "checkpoints", "metrics.jsonl", "curves.png", "tensorboard", "config.yaml")
 _FREE_TO_CHANGE = {"train": {"checkpoint_seconds", "tensorboard"}}
 
 
@@ -75,12 +75,13 @@ class Training:
                 raise OutputError(
                     f"{self.out}: holds another run ({difference}); choose another folder or pass --overwrite"
                 )
-        else:
+        elif not (self.out / RECORD).is_file():
             require_free(self.out, overwrite)
+            require_absent(self.out, _OWN_ENTRIES)
         _all_hosts_here("checked")
         if is_main():
             with writing(self.out):
-                for entry in () if resuming or not (self.out / RECORD).is_file() else _OWN_ENTRIES[:-1]:
+                for entry in () if resuming else _OWN_ENTRIES:
                     remove(self.out / entry)
             if not resuming:
                 write_json(self.out / RECORD, record)

@@ -81,6 +81,18 @@ def test_nothing_is_replaced_unasked(matches, tmp_path):
     with pytest.raises(OutputError, match="not empty"):
         jaxphase.prepare(matches, matches)
     assert (out / "dataset.json").stat().st_mtime_ns == written
+    (tmp_path / "paper").mkdir()
+    with pytest.raises(OutputError, match="paper: is in the way"):
+        jaxphase.prepare(matches, tmp_path, overwrite=True)
+
+
+def test_one_label_file_for_several_matches_names_them(matches, tmp_path):
+    (tmp_path / "all.csv").write_text("start_frame,end_frame,phase\n0,50,create\n")
+    with pytest.raises(InputError, match="need a match_id"):
+        jaxphase.prepare(matches, tmp_path / "data", labels=tmp_path / "all.csv")
+    (tmp_path / "all.csv").write_text("match_id,start_frame,end_frame,phase\n1,0,50,create\n2,0,50,finish\n")
+    data = jaxphase.prepare(matches, tmp_path / "data", labels=tmp_path / "all.csv")
+    assert [data.frames([id]).truth.max() for id in "12"] == [1, 5]
 
 
 def test_killed_while_writing(matches, tmp_path):

@@ -63,6 +63,7 @@ def test_every_form_gives_the_same_labels(name, match, tmp_path):
         ("start_s,end_s,phase\n1,2,Finishing\n", "need their period"),
         ("period,start_frame,end_frame,start_s,end_s,phase\n1,15,40,1.5,9,Finishing\n", "end_frame and end_s disagree"),
         ('period,start_s,end_s,phase\n1,"1,500",9,Finishing\n', "decimals or thousands"),
+        ("period;start_s;end_s;phase\n1;1,5;1.200;Finishing\n", "decimals or thousands"),
         ("period,start_s,end_s,phase\n1,1,5,4,Finishing\n", "5 cells under 4 columns"),
         ("match_id,start_frame,end_frame,phase\nother,1,5,Finishing\n", "labels of match other"),
         ("start_frame,end_frame,phase\n1,5,Finishing\n".encode("utf-16"), "save it as UTF-8"),
