@@ -21,7 +21,10 @@ def main(name: str, arguments: dict) -> object:
     if "workload" in inspect.signature(function).parameters:
         arguments["workload"] = Workload.load(Path(path))
     result = function(**arguments)
-    return result.save(Path(path)) if isinstance(result, Workload) else result
+    if isinstance(result, Workload):
+        result.save(Path(path))
+        return None
+    return result
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ class Workload:
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as file:
-            parts = {
+            parts: dict[str, Any] = {
                 part: {key.split("/")[1]: file[key] for key in file if key.startswith(part)}
                 for part in ("weights", "batch")
             }

@@ -22,7 +22,7 @@ class Phase(Settings):
     name: str
     intention: str | None = None
     """Without one, the phase is its own intention."""
-    min_seconds: float = pydantic.Field(1.0, ge=0, le=30)
+    min_seconds: float = pydantic.Field(default=1.0, ge=0, le=30)
     never_after: tuple[str, ...] = ()
     """Phases that this one cannot directly follow within a possession."""
     opens_only: bool = False

@@ -13,7 +13,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax.sharding import PartitionSpec
 from jaxtyping import Array, Float
 
 from jaxphase.datasets.corpus import Corpus
@@ -24,7 +23,7 @@ from jaxphase.models.basics import Dropout
 from jaxphase.models.fusion import apart, fast_jit
 from jaxphase.models.temporal import openings, visibility
 from jaxphase.models.topology import Inputs
-from jaxphase.training.devices import ROWS, chunked, place, row_mesh
+from jaxphase.training.devices import over_rows, place, row_mesh
 from jaxphase.training.network import Flat
 from jaxphase.training.shot_systems import ShotNetworkSystem
 
@@ -84,17 +83,8 @@ def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array
 
 @functools.lru_cache(maxsize=4)
 def _program(system: ShotNetworkSystem, steps: int) -> Callable[[list[Flat], Rows], Masks]:
-    def on_device(members: list[Flat], rows: Rows) -> Masks:
-        function, chunks = chunked(functools.partial(_explain_row, system, steps), rows)
-        leaves = apart([system.network.leaves(flat) for flat in members])
-        return jax.tree.map(
-            lambda a: a.reshape(-1, *a.shape[2:]), jax.lax.map(lambda chunk: function(leaves, chunk), chunks)
-        )
-
-    specs = PartitionSpec(), PartitionSpec(ROWS)
-    return fast_jit(
-        jax.shard_map(on_device, mesh=row_mesh(local=True), in_specs=specs, out_specs=specs[1], check_vma=False)
-    )
+    explain_row = functools.partial(_explain_row, system, steps)
+    return over_rows(explain_row, lambda members: list(map(system.network.leaves, members)), row_mesh(local=True))
 
 
 def _rows(corpus: Corpus, length: int) -> list[list[Piece]]:

@@ -14,7 +14,7 @@ import numpy as np
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.labelling import Labelling
 from jaxphase.datasets.recipes import Recipe, load_recipe, recipe_sources
-from jaxphase.datasets.store import DATASET_FORMAT, MANIFEST, Dataset, Frames, family
+from jaxphase.datasets.store import DATASET_FORMAT, MANIFEST, Dataset, Frames, family, is_manifest
 from jaxphase.errors import ConfigError, InputError, JaxphaseError, OutputError
 from jaxphase.graphs.attributes import Attributes, read_attributes
 from jaxphase.graphs.build import DEFAULT_RATE, FEATURE_SETS, build_graphs
@@ -134,10 +134,10 @@ def prepare(
     out = Path(out)
     if not 1 <= rate <= 50:
         raise ConfigError(f"the rate must be from 1 to 50 steps a second, not {rate:g}")
-    ours = (out / MANIFEST).is_file() or (out / _UNFINISHED).is_file()
+    ours = is_manifest(out / MANIFEST) or (out / _UNFINISHED).is_file()
     if not ours:
         require_free(out, overwrite)
-        require_absent(out, ("index", *FEATURE_SETS))
+        require_absent(out, (MANIFEST, "index", *FEATURE_SETS))
     items, failures, recipe = _gather(
         sources if isinstance(sources, list | tuple) else [sources], Path(files) if files else None
     )

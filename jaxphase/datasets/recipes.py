@@ -2,7 +2,6 @@
 
 import hashlib
 import http.client
-import shutil
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -55,9 +54,7 @@ def download(url: str, path: Path, sha256: str | None = None) -> Path:
         try:
             with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response, scratch.open("wb") as file:
                 promised = int(response.headers.get("Content-Length") or 0)
-                while max(promised, file.tell()) <= MAX_TRACKING_BYTES and (
-                    chunk := response.read(shutil.COPY_BUFSIZE)
-                ):
+                while max(promised, file.tell()) <= MAX_TRACKING_BYTES and (chunk := response.read(1 << 20)):
                     file.write(chunk)
         except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
             raise InputError(f"{url}: download failed ({error}); with a local copy, pass --files") from error

@@ -18,7 +18,7 @@ from jaxtyping import Int
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.errors import ConfigError, InputError, nearest
 from jaxphase.graphs.tensors import Features, Graphs
-from jaxphase.inputs import read_text
+from jaxphase.inputs import read_head, read_text
 from jaxphase.runlength import offsets
 from jaxphase.taxonomy import Taxonomy
 from jaxphase.tracking.match import ABSENT
@@ -35,6 +35,11 @@ class Frames(NamedTuple):
     spell: Int[np.ndarray, " frames"]
     step: Int[np.ndarray, " frames"]
     """The step whose prediction a frame takes, or `ABSENT` if it gets none."""
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether jaxphase wrote this file, and so its folder. Other tools use the same file names."""
+    return path.is_file() and b'"format_version"' in read_head(path, 64)
 
 
 def read_manifest(folder: Path, name: str, what: str, version: int) -> dict[str, Any]:

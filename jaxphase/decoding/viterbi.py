@@ -48,7 +48,13 @@ def viterbi(
         stays = (opens == 0) & (free >= matured)
         return (jnp.where(stays, free, matured), running + score, history, place, length), (before, stays)
 
-    start = jnp.zeros(classes), jnp.zeros(classes), jnp.zeros((ring, classes)), jnp.int32(0), jnp.int32(0)
+    start: tuple[Array, ...] = (
+        jnp.zeros(classes),
+        jnp.zeros(classes),
+        jnp.zeros((ring, classes)),
+        jnp.int32(0),
+        jnp.int32(0),
+    )
     (free, running, *_), trace = jax.lax.scan(forward, start, (scores, switch, opening))
 
     def backward(state: tuple[Array, Array], step: tuple[Array, Array, Array]) -> tuple[tuple[Array, Array], Array]:

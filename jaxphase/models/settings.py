@@ -23,31 +23,31 @@ class _MultiHead(Settings):
 
 class GraphSettings(_MultiHead):
     backbone: BackboneName = "attention"
-    layers: int = Field(2, ge=1, le=32)
-    width: int = Field(32, ge=2, le=2048)
-    heads: int = Field(2, ge=1, le=64)
+    layers: int = Field(default=2, ge=1, le=32)
+    width: int = Field(default=32, ge=2, le=2048)
+    heads: int = Field(default=2, ge=1, le=64)
     norm: Literal["none", "layer", "graph"] = "none"
     plus: bool = False
     """Wrap each layer as GNN+ does: normalisation, dropout, a skip connection and a feed-forward block."""
     join_layers: bool = False
     """Hand every layer's nodes to the readout, not only the last."""
-    dropout: float = Field(0.0, ge=0, lt=1)
-    edge_dropout: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+    edge_dropout: float = Field(default=0.0, ge=0, lt=1)
     edges: Literal["bipartite", "all", "nearest"] = "bipartite"
-    neighbours: int = Field(5, ge=1, le=21)
+    neighbours: int = Field(default=5, ge=1, le=21)
     form: Literal["dense", "edge_list"] = "dense"
-    decay_metres: float = Field(10.0, gt=0)
-    alpha: float = Field(0.5, ge=0, le=1)
-    theta: float = Field(1.0, gt=0)
+    decay_metres: float = Field(default=10.0, gt=0)
+    alpha: float = Field(default=0.5, ge=0, le=1)
+    theta: float = Field(default=1.0, gt=0)
 
 
 class TemporalSettings(_MultiHead):
-    width: int = Field(64, ge=2, le=4096)
-    layers: int = Field(2, ge=0, le=32)
-    heads: int = Field(4, ge=1, le=64)
-    convolutions: int = Field(3, ge=0, le=8)
+    width: int = Field(default=64, ge=2, le=4096)
+    layers: int = Field(default=2, ge=0, le=32)
+    heads: int = Field(default=4, ge=1, le=64)
+    convolutions: int = Field(default=3, ge=0, le=8)
     """Blocks before the Transformer, with dilations 1, 2, 4, ..."""
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     neck: Literal["transformer", "gru", "lstm", "gconv_gru", "gconv_lstm", "none"] = "gru"
     """Shot models only, as is `readout`."""
     readout: Literal["sum", "mean", "max"] = "mean"
@@ -59,7 +59,7 @@ class PaperSettings(Settings):
     events: bool = True
     graph: bool = True
     transformer: bool = True
-    width: int = Field(128, ge=4, le=2048, multiple_of=4)
-    dropout: float = Field(0.1, ge=0, lt=1)
-    epoch_share: float = Field(1.0, gt=0, le=100)
+    width: int = Field(default=128, ge=4, le=2048, multiple_of=4)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    epoch_share: float = Field(default=1.0, gt=0, le=100)
     """Scales the published numbers of epochs."""

@@ -14,55 +14,55 @@ _MAX_EXTENDS = 8
 
 
 class LossSettings(Settings):
-    balance: float = Field(0.5, ge=0, le=1)
+    balance: float = Field(default=0.5, ge=0, le=1)
     """A class's steps are weighted by its frequency to the power of minus this."""
-    smoothness: float = Field(0.15, ge=0)
-    boundary: float = Field(1.0, ge=0)
-    discount: float = Field(1.0, gt=0, le=1)
+    smoothness: float = Field(default=0.15, ge=0)
+    boundary: float = Field(default=1.0, ge=0)
+    discount: float = Field(default=1.0, gt=0, le=1)
     """Shots: a step's weight is this to the power of the steps left in its chain."""
     per_chain: bool = False
     """Shots: whether each chain's weights sum to 1."""
-    auxiliary: float = Field(0.0, ge=0)
+    auxiliary: float = Field(default=0.0, ge=0)
     """Shots: the weight of the denser outcomes."""
-    penalty: float = Field(0.1, ge=0)
+    penalty: float = Field(default=0.1, ge=0)
     """The weight of DiffPool's link and entropy losses."""
-    ridge: float = Field(300.0, gt=0)
+    ridge: float = Field(default=300.0, gt=0)
     """Logistic regression: the L2 penalty."""
 
 
 class TrainSettings(Settings):
-    epochs: int = Field(30, ge=1, le=100_000)
-    patience: int = Field(20, ge=1)
-    batch: int = Field(4, ge=1, le=65_536)
+    epochs: int = Field(default=30, ge=1, le=100_000)
+    patience: int = Field(default=20, ge=1)
+    batch: int = Field(default=4, ge=1, le=65_536)
     """Rows in a step, over all devices and hosts."""
-    row: int = Field(128, ge=8, le=8192)
+    row: int = Field(default=128, ge=8, le=8192)
     """Steps in a row."""
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: float = Field(default=3e-3, gt=0)
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
-    weight_decay: float = Field(0.05, ge=0)
-    clip: float = Field(1.0, gt=0)
-    average: float = Field(0.995, ge=0, lt=1)
+    weight_decay: float = Field(default=0.05, ge=0)
+    clip: float = Field(default=1.0, gt=0)
+    average: float = Field(default=0.995, ge=0, lt=1)
     """The decay per step of the moving average of weights, which is what gets validated and kept."""
     mirror: bool = True
     """Train on both mirror images of the pitch, and predict their mean."""
-    occlusion: float = Field(0.3, ge=0, le=1)
+    occlusion: float = Field(default=0.3, ge=0, le=1)
     """The share of rows in which players far from the ball are hidden, as by a broadcast camera."""
-    members: int = Field(1, ge=1, le=64)
+    members: int = Field(default=1, ge=1, le=64)
     """Networks trained from different seeds, whose outputs are averaged."""
     precision: Literal["float32", "bfloat16"] = "float32"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     init: str | None = None
     """A shipped model or a run folder to start from."""
-    checkpoint_seconds: float = Field(30.0, ge=0)
+    checkpoint_seconds: float = Field(default=30.0, ge=0)
     tensorboard: bool = False
 
 
 class DecodeSettings(Settings):
     switch_cost: float = 0.0
     """What a change of phase costs, in seconds of log-probability."""
-    boundary: float = Field(0.3, ge=0)
+    boundary: float = Field(default=0.3, ge=0)
     """The weight of the boundary head's logit in that cost."""
-    prior: float = Field(0.0, ge=0, le=1)
+    prior: float = Field(default=0.0, ge=0, le=1)
     """Probabilities are multiplied by class frequency to this power. At `loss.balance` it undoes the balancing."""
 
 

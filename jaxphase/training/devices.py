@@ -9,6 +9,8 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+from jaxphase.models.fusion import apart, fast_jit
+
 ROWS = "rows"
 CPU_CHUNK_STEPS = 64
 
@@ -64,3 +66,16 @@ def chunked(function: Callable, rows: Any) -> tuple[Callable, Any]:
         return jax.tree.map(lambda array: array[None], function(shared, jax.tree.map(lambda array: array[0], chunk)))
 
     return alone, chunks
+
+
+def over_rows(function: Callable, shared: Callable, mesh: Mesh) -> Callable:
+    """A compiled program of (weights, rows) that gives `function(shared(weights), row)` for every row."""
+
+    def on_device(weights: Any, rows: Any) -> Any:
+        mapped, chunks = chunked(function, rows)
+        ready = apart(shared(weights))
+        results = jax.lax.map(lambda chunk: mapped(ready, chunk), chunks)
+        return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]).astype(np.float32), results)
+
+    whole, split = PartitionSpec(), PartitionSpec(ROWS)
+    return fast_jit(jax.shard_map(on_device, mesh=mesh, in_specs=(whole, split), out_specs=split, check_vma=False))

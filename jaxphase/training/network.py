@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jax.sharding import Mesh, PartitionSpec
+from jax.sharding import Mesh
 from jaxtyping import Array, Float
 
 from jaxphase.datasets.corpus import Corpus
@@ -18,9 +18,9 @@ from jaxphase.errors import InputError
 from jaxphase.graphs.tensors import EDGE_NAMES, Features, mirror_signs
 from jaxphase.graphs.tgan_features import BALL_DISTANCE_SCALE
 from jaxphase.models.basics import Dropout, Scores, along
-from jaxphase.models.fusion import apart, fast_jit
+from jaxphase.models.fusion import apart
 from jaxphase.models.topology import Inputs
-from jaxphase.training.devices import ROWS, chunked, on_cpu, place, row_mesh
+from jaxphase.training.devices import on_cpu, over_rows, place, row_mesh
 
 Flat = Float[Any, " weights"]
 Weights = dict[str, np.ndarray]
@@ -82,15 +82,7 @@ class Network:
 
     def inference(self, mesh: Mesh) -> Callable[[Flat, Rows], Scores]:
         """The compiled forward pass over a batch, split over the mesh."""
-
-        def on_device(flat: Flat, rows: Rows) -> Scores:
-            function, chunks = chunked(self.apply, rows)
-            leaves = apart(self.leaves(flat))
-            scores = jax.lax.map(lambda chunk: function(leaves, chunk), chunks)
-            return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]).astype(jnp.float32), scores)
-
-        specs = PartitionSpec(), PartitionSpec(ROWS)
-        return fast_jit(jax.shard_map(on_device, mesh=mesh, in_specs=specs, out_specs=specs[1], check_vma=False))
+        return over_rows(self.apply, self.leaves, mesh)
 
     @functools.cached_property
     def infer(self) -> Callable[[Flat, Rows], Scores]:

@@ -11,7 +11,7 @@ import yaml
 from jax.experimental import multihost_utils
 
 from jaxphase import __version__
-from jaxphase.datasets.store import Dataset, read_manifest
+from jaxphase.datasets.store import Dataset, is_manifest, read_manifest
 from jaxphase.errors import ConfigError, OutputError
 from jaxphase.outputs import remove, require_absent, require_free, staged_file, write_json, write_text, writing
 from jaxphase.training.config import Config, first_difference, load_config
@@ -64,7 +64,8 @@ class Training:
 
     def _claim(self, record: dict[str, Any], overwrite: bool) -> None:
         """Start the folder, or check that it holds this same run."""
-        resuming = (self.out / RECORD).is_file() and not overwrite
+        ours = is_manifest(self.out / RECORD)
+        resuming = ours and not overwrite
         if resuming:
             old = read_manifest(self.out, RECORD, "run folder", RUN_FORMAT)
             configs = (
@@ -75,9 +76,9 @@ class Training:
                 raise OutputError(
                     f"{self.out}: holds another run ({difference}); choose another folder or pass --overwrite"
                 )
-        elif not (self.out / RECORD).is_file():
+        elif not ours:
             require_free(self.out, overwrite)
-            require_absent(self.out, _OWN_ENTRIES)
+            require_absent(self.out, (RECORD, *_OWN_ENTRIES))
         _all_hosts_here("checked")
         if is_main():
             with writing(self.out):
@@ -170,9 +171,8 @@ def train_together(
             wanted = [(training, member) for training in group for member in range(training.config.train.members)]
             for batch in [wanted] if together else [[one] for one in wanted]:
                 jobs = [training.job(stage, member) for training, member in batch]
-                fit(
-                    jobs, f"{title(batch[0][0])}: {stage.name}" + (f" × {len(jobs)}" if len(jobs) > 1 else ""), progress
-                )
+                count = f" × {len(jobs)}" if len(jobs) > 1 else ""
+                fit(jobs, f"{title(batch[0][0])}: {stage.name}{count}", progress)
                 for (training, member), job in zip(batch, jobs):
                     training.weights |= stage.network.named(job.best, prefix(stage, member))
         for training in group:

@@ -67,6 +67,9 @@ def test_other_runs_and_foreign_folders_are_left_alone(run_folder, data, tmp_pat
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(OutputError, match="not empty"):
         jaxphase.train("tgan", data, tmp_path, TINY)
+    (tmp_path / "run.json").write_text("{}")
+    with pytest.raises(OutputError, match="jaxphase did not write it"):
+        jaxphase.train("tgan", data, tmp_path, TINY, overwrite=True)
 
 
 def test_a_non_finite_loss_or_a_full_disk_leaves_the_last_checkpoint(data, tmp_path, monkeypatch):
