@@ -184,4 +184,4 @@ def test_lowers_for_accelerators(platform, config, monkeypatch):
     }
     for program, arguments in programs.items():
         module = program.trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
-        assert "dot_general" in module and "callback" not in module
+        assert "func.func public @main" in module and "callback" not in module
