@@ -14,7 +14,7 @@ from matplotlib.patches import Circle, Patch, Rectangle
 from matplotlib.rcsetup import cycler
 
 from jaxphase.graphs.scene import BOX_DEPTH, BOX_HALF_WIDTH
-from jaxphase.report.palette import COLOURS, INK
+from jaxphase.report.palette import COLOURS, INK, LINES
 
 _Arguments = ParamSpec("_Arguments")
 _STYLE: Any = {
@@ -22,7 +22,7 @@ _STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(color=[COLOURS[index] for index in (3, 5, 1, 2, 4, 0, 7, 8, 12, 11, 10)]),
+    "axes.prop_cycle": cycler(color=LINES),
     "legend.frameon": False,
     "figure.dpi": 110,
 }

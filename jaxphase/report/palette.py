@@ -4,6 +4,8 @@ from jaxphase.taxonomy import Taxonomy
 
 _OKABE_ITO = ("#56B4E9", "#009E73", "#CC79A7", "#0072B2", "#E69F00", "#D55E00", "#F0E442", "#999999")
 COLOURS = (*_OKABE_ITO, "#661100", "#88CCEE", "#117733", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499")
+LINES = tuple(COLOURS[index] for index in (3, 5, 1, 2, 4, 0, 7, 8, 12, 11, 10, 13, 14, 15))
+"""The same colours, in an order that suits thin lines on white."""
 TEAMS = ("#332288", "#CC6677")
 INK, FAINT = "#1c2430", "#c5ccd3"
 

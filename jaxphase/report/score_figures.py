@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxphase.report.canvas import DIVERGING, draw_matrix, grid, styled
-from jaxphase.report.palette import FAINT, INK
+from jaxphase.report.palette import FAINT, INK, LINES
 
 _WHEN = {"raw": "before post-processing", "decoded": "after post-processing"}
 
@@ -26,7 +26,9 @@ def learning_curves(run: str | Path) -> Figure:
             own = [
                 (line["epoch"], line[key]) for line in lines if (line["network"], line["member"]) == (network, member)
             ]
-            axes.plot(*zip(*own), ".-", color=f"C{networks.index(network)}", label=None if member else network)
+            axes.plot(
+                *zip(*own), ".-", color=LINES[networks.index(network) % len(LINES)], label=None if member else network
+            )
         axes.set(title=titles[key], xlabel="Epoch")
     row[0].legend()
     return figure
@@ -87,7 +89,7 @@ def fold_spread(summary: dict[str, Any]) -> Figure:
     for (key, title), axes in zip(titles.items(), row):
         for index, scores in enumerate(models.values()):
             values = [fold[key] for fold in scores["folds"] if fold[key] is not None]
-            axes.plot(values, [index] * len(values), "o", color="C0", alpha=0.5)
+            axes.plot(values, [index] * len(values), "o", color=LINES[0], alpha=0.5)
             axes.plot(
                 (scores["every_step"] if shots else scores["phases"]["decoded"])[key] or np.nan,
                 index,

@@ -41,7 +41,8 @@ def outcome(run: Run, data: Dataset, matches: list[str]) -> Outcome:
     frames = data.frames(matches)
     labellings = {"raw": free.raw, "decoded": free.decoded, "given_raw": given.raw, "given_decoded": given.decoded}
     predictions = {
-        name: np.append(labels, UNLABELLED)[frames.step].astype(np.int8) for name, labels in labellings.items()
+        name: np.append(labels.astype(int), UNLABELLED)[frames.step].astype(np.int8)
+        for name, labels in labellings.items()
     }
     return {"truth": frames.truth, "sequence": frames.spell} | predictions
 
