@@ -67,6 +67,6 @@ def fit_logistic(x: Float[np.ndarray, "steps columns"], y: Float[np.ndarray, " s
     from sklearn.linear_model import LogisticRegression
 
     mean, scale = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-3)
-    fitted = LogisticRegression(C=1 / penalty, max_iter=2000).fit((x - mean) / scale, y > 0.5)
+    fitted = LogisticRegression(max_iter=2000).fit((x - mean) / scale, y > 0.5, np.full(len(y), 1 / penalty))
     coefficients = fitted.coef_[0] / scale
     return {"coefficients": coefficients, "intercept": fitted.intercept_ - coefficients @ mean}

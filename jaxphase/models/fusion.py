@@ -12,12 +12,14 @@ from jaxtyping import Array, Float
 def _cpu_options() -> dict[str, Any]:
     # Where each core is a device, threads within an operation only get in each other's way.
     shared = jax.local_device_count() == 1
+    # On jax 0.12.1, INDIVIDUAL_DOT leaves some bfloat16 products to an emitter that cannot do them.
+    products = "INDIVIDUAL_DOT" if jax.__version_info__ < (0, 11) else "DOT"
     return {
         # XLA otherwise drops barriers before it fuses, and folds reshapes into the sums, which then do not vectorise.
         "xla_disable_hlo_passes": "cse_barrier_expander" + ("" if shared else ",cpu-parallel-task-assigner"),
         "xla_cpu_multi_thread_eigen": shared,
         # YNNPACK gets only matrix products. It would take the sums too, and store their summands.
-        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+        "xla_cpu_experimental_ynn_fusion_type": f"LIBRARY_FUSION_TYPE_{products}",
         "xla_cpu_prefer_vector_width": 512,
     }
 

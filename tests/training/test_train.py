@@ -116,6 +116,15 @@ def test_format_1_keeps_opening():
     assert len(jaxphase.annotate(jaxphase.synthetic_match(minutes=1), STORED / "run").phases)
 
 
+def test_a_format_1_checkpoint_resumes(tmp_path):
+    copy = shutil.copytree(STORED / "run", tmp_path / "run")
+    (copy / "weights.npz").unlink()
+    resumed = jaxphase.train(copy / "config.yaml", STORED / "data", copy)
+    assert history(copy) == history(STORED / "run")
+    for name, weights in Run.open(STORED / "run").weights.items():
+        np.testing.assert_array_equal(resumed.weights[name], weights)
+
+
 def test_folds_under_vmap_train_as_they_do_alone(data, tmp_path):
     for together in (False, True):
         jaxphase.crossval(["tgan"], data, tmp_path / str(together), [*TINY, "train.epochs=2"], together=together)
