@@ -33,9 +33,9 @@ def _model(task: str, config: str, rows: int, steps: int, *overrides: str, defau
     return Case("frames", Side(f"ours.{task}", {}), peers, workload, default)
 
 
-def _plain(function: str, peer: str, unit: str = "frames", default: bool = True, **arguments: Any) -> Case:
+def _plain(function: str, peer: str, default: bool = True, **arguments: Any) -> Case:
     ours, theirs = (Side(f"pipeline.{function}", {"side": side} | arguments) for side in ("ours", peer))
-    return Case(unit, ours, {peer: [theirs]}, default=default)
+    return Case("frames", ours, {peer: [theirs]}, default=default)
 
 
 def _annotate(side: str) -> Case:
@@ -59,7 +59,7 @@ CASES = {
         {"bare step": [Side("ours.train", {})]},
         {"name": "tgan", "rows": 4, "steps": 128},
     ),
-    "graphs": _plain("graphs", "unravelsports", "graphs"),
+    "graphs": Case("graphs", Side("pipeline.graphs", {}), {}),
     "iotd": _plain("iotd", "numpy", frames=500_000, mean_run=60),
     "decode": _plain("decode", "numpy", sequences=1400),
     "annotate": _annotate("first"),

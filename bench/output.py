@@ -9,6 +9,8 @@ from jaxphase.report.tables import table
 
 
 def _rate(row: Row, side: str) -> str:
+    if side and row["peer"] is None:
+        return "-"
     if f"{side}throughput" not in row:
         return str(next(iter(row["peer_settings"].values())))[:50]
     median, (low, high) = row[f"{side}throughput"], row[f"{side}quartiles"]

@@ -24,26 +24,13 @@ def _sample_dataset() -> Any:
     return skillcorner.load(*files, coordinates="skillcorner", data_version="V2")
 
 
-def graphs(side: str) -> dict[str, Any]:
-    """Graphs a second from the loaded sample match."""
-    if side == "ours":
-        from jaxphase import load_match
-        from jaxphase.graphs.build import build_graphs
+def graphs() -> dict[str, Any]:
+    """Graphs a second from the loaded sample match. No other tool builds these features, so there is no peer."""
+    from jaxphase import load_match
+    from jaxphase.graphs.build import build_graphs
 
-        match = load_match("sample")
-        return measure(lambda: build_graphs(match), len(build_graphs(match).clock))
-    import polars as pl
-    from unravel.soccer import KloppyPolarsDataset, SoccerGraphConverter
-
-    dataset = KloppyPolarsDataset(_sample_dataset())
-    dataset.data = dataset.data.filter(pl.col("frame_id") < 3000)  # its rate does not depend on the length
-    dataset.add_dummy_labels()
-    dataset.add_graph_ids(by=["frame_id"])
-
-    def convert() -> list:
-        return SoccerGraphConverter(dataset=dataset, pad=True).to_graph_frames()
-
-    return measure(convert, len(convert()), runs=2)
+    match = load_match("sample")
+    return measure(lambda: build_graphs(match), len(build_graphs(match).clock))
 
 
 def _labels(rng: np.random.Generator, frames: int, mean_run: int, classes: int) -> np.ndarray:
@@ -74,14 +61,12 @@ def decode(side: str, sequences: int) -> dict[str, Any]:
     rng, taxonomy = np.random.default_rng(0), load_taxonomy("skillcorner")
     lengths = 15 + rng.geometric(1 / 55, sequences)
     scores, switch = rng.normal(size=(lengths.sum(), 8)).astype(np.float32), np.full(lengths.sum(), -1, np.float32)
-    rules, cuts = (taxonomy.allowed, np.array(minimum_steps(taxonomy, 5))), np.cumsum(lengths)[:-1]
+    minimum = np.array(minimum_steps(taxonomy, 5))
 
     def call() -> np.ndarray:
         if side == "ours":
             return decode(scores, switch, lengths, taxonomy, 5)
-        return np.concatenate(
-            [plain_numpy.viterbi(*own, *rules) for own in zip(np.split(scores, cuts), np.split(switch, cuts))]
-        )
+        return plain_numpy.viterbi(scores, switch, lengths, taxonomy.allowed, minimum)
 
     return measure(call, len(scores), seconds=1) | {"check": float(scores[np.arange(len(scores)), call()].sum())}
 

@@ -18,7 +18,7 @@ from bench.worker import MISSING_PEER
 
 Row = dict[str, Any]
 TOLERANCE = {"float32": 2e-3, "bfloat16": 3e-2}
-# glibc otherwise returns PyTorch's large buffers to the system after every step, and faults them in again.
+# glibc otherwise returns a peer's large buffers to the system after every step, and faults them in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 
 
@@ -26,9 +26,10 @@ class SideFailed(Exception):
     pass
 
 
-def call(function: str, **arguments: Any) -> Any:
-    command = [sys.executable, "-m", "bench.worker", function, json.dumps(arguments)]
-    environment = os.environ | (_KEEP_MEMORY if "harness" in function else {})
+def call(function: str, peer: bool = False, **arguments: Any) -> Any:
+    """Run a function of this package in a new process, set up for jaxphase or for a peer."""
+    command = [sys.executable, "-m", "bench.worker", function, json.dumps(arguments), *["--peer"] * peer]
+    environment = os.environ | (_KEEP_MEMORY if peer else {})
     done = subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True)
     lines = (done.stdout if done.returncode in (0, MISSING_PEER) else done.stderr).strip().splitlines()
     if done.returncode:
@@ -38,7 +39,7 @@ def call(function: str, **arguments: Any) -> Any:
 
 def machine(precision: str) -> Row:
     measured, versions = call("ours.matrix_throughput", precision=precision), {"python": platform.python_version()}
-    for name in ("jax", "flax", "numpy", "torch", "torch-geometric", "kloppy", "unravelsports"):
+    for name in ("jax", "flax", "numpy", "torch", "torch-geometric", "kloppy"):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     info = Path("/proc/cpuinfo")
@@ -63,13 +64,16 @@ def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) 
         ours, rows, share = call(case.ours.function, **case.ours.arguments, **shared), [], None
         if (task := case.ours.function.removeprefix("ours.")) in ("train", "infer"):
             with contextlib.suppress(SideFailed):
-                flops = call("peers.harness.matrix_flops", task=task, **shared)
+                flops = call("peers.harness.matrix_flops", peer=True, task=task, **shared)
                 share = flops * ours["throughput"] / 1e9 / setting["matrix_gflops"]
+        own = {"case": name, "unit": f"{case.unit}/s", "matrix_share": share} | ours | setting
+        if not case.peers:
+            return [own | {"peer": None, "ratio": None}]
         for peer, sides in case.peers.items():
             results, tried = [], {}
             for side in [side for side in sides if not only or {peer, side.setting} & set(only)]:
                 try:
-                    result = call(side.function, **side.arguments, **shared)
+                    result = call(side.function, not side.function.startswith("ours."), **side.arguments, **shared)
                 except SideFailed as failure:
                     tried[side.setting or peer] = str(failure)
                     continue
@@ -81,12 +85,7 @@ def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) 
                 tried[side.setting or peer] = result["throughput"]
             best: Row = max(results, key=lambda result: result["throughput"], default={})
             if tried:
-                row = {
-                    "case": name,
-                    "peer": peer,
-                    "ratio": ours["throughput"] / best["throughput"] if best else None,
-                    "unit": f"{case.unit}/s",
-                }
+                ratio = ours["throughput"] / best["throughput"] if best else None
                 theirs = {f"peer_{key}": value for key, value in best.items()}
-                rows.append(row | ours | {"matrix_share": share} | theirs | {"peer_settings": tried} | setting)
+                rows.append(own | {"peer": peer, "ratio": ratio, "peer_settings": tried} | theirs)
     return rows

@@ -1,4 +1,4 @@
-"""One side of one case, in this process: `python -m bench.worker FUNCTION ARGUMENTS_AS_JSON`."""
+"""One side of one case, in this process: `python -m bench.worker FUNCTION ARGUMENTS_AS_JSON [--peer]`."""
 
 import importlib
 import inspect
@@ -13,9 +13,10 @@ from jaxphase.runtime import tune_jax
 MISSING_PEER = 3
 
 
-def main(name: str, arguments: dict) -> object:
+def main(name: str, arguments: dict, peer: bool) -> object:
     os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # so that compile times are real
-    tune_jax()
+    if not peer:  # it would replace the allocator settings that a peer is started with
+        tune_jax()
     module, _, attribute = name.rpartition(".")
     function, path = getattr(importlib.import_module(f"bench.{module}"), attribute), arguments.pop("workload", None)
     if "workload" in inspect.signature(function).parameters:
@@ -29,7 +30,7 @@ def main(name: str, arguments: dict) -> object:
 
 if __name__ == "__main__":
     try:
-        print(f"\n{json.dumps(main(sys.argv[1], json.loads(sys.argv[2])))}")
+        print(f"\n{json.dumps(main(sys.argv[1], json.loads(sys.argv[2]), '--peer' in sys.argv[3:]))}")
     except ModuleNotFoundError as error:
         print(f"\n{error.name} is not installed")
         sys.exit(MISSING_PEER)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench import pipeline
+from bench import pipeline, worker
 from bench.output import results_table
 
 
@@ -24,3 +24,12 @@ def test_a_missing_peer_is_reported():
     assert "x is not installed" in results_table(
         [row | {"matrix_share": None, "peer_settings": {"x": "x is not installed"}}]
     )
+
+
+@pytest.mark.parametrize(("peer", "tuned"), [(False, [True]), (True, [])])
+def test_a_peer_keeps_its_own_allocator_settings(peer, tuned, monkeypatch):
+    calls = []
+    monkeypatch.setenv("JAX_ENABLE_COMPILATION_CACHE", "true")
+    monkeypatch.setattr(worker, "tune_jax", lambda: calls.append(True))
+    worker.main("timing._peak_bytes", {}, peer)
+    assert calls == tuned
