@@ -18,7 +18,7 @@ from bench.timing import measure
 def _sample_dataset() -> Any:
     from kloppy import skillcorner
 
-    from jaxphase.tracking.source import kloppy_samples
+    from jaxphase.readers.source import kloppy_samples
 
     files = (kloppy_samples() / f"skillcorner_{name}_data.json" for name in ("match", "structured"))
     return skillcorner.load(*files, coordinates="skillcorner", data_version="V2")

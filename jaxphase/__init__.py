@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from jaxphase.datasets.prepare import prepare
     from jaxphase.errors import JaxphaseError
     from jaxphase.metrics.overlap import iotd
+    from jaxphase.readers.load import load_match
     from jaxphase.report.save import save
     from jaxphase.runtime import tune_jax
-    from jaxphase.tracking.load import load_match
     from jaxphase.tracking.synthetic import synthetic_match
     from jaxphase.training.crossval import crossval
     from jaxphase.training.evaluate import evaluate
@@ -43,7 +43,7 @@ _HOMES = {
     "evaluate": "training.evaluate",
     "explain": "analysis.explanation",
     "iotd": "metrics.overlap",
-    "load_match": "tracking.load",
+    "load_match": "readers.load",
     "prepare": "datasets.prepare",
     "save": "report.save",
     "synthetic_match": "tracking.synthetic",

@@ -65,7 +65,7 @@ def crossval(say: Say, configs: list[str], data: Path, out: Path, overrides: lis
 
 def _load_while_compiling(match: str, provider: str | None, model: str) -> Any:
     """Parsing takes one core for seconds. The other imports JAX and compiles the model on a simulated match."""
-    from jaxphase.tracking.load import cache_entry, load_source, one_source
+    from jaxphase.readers.load import cache_entry, load_source, one_source
 
     source = one_source(match)
     if cache_entry(source, provider).exists() or "jax" in sys.modules:
@@ -114,10 +114,10 @@ def styles(say: Say, matches: list[str], out: Path, model: str, provider: str | 
     import pandas as pd
 
     from jaxphase.analysis.annotation import annotate
+    from jaxphase.readers.load import load_match
+    from jaxphase.readers.source import find_sources
     from jaxphase.report.save import save_styles
     from jaxphase.report.tables import table
-    from jaxphase.tracking.load import load_match
-    from jaxphase.tracking.source import find_sources
     from jaxphase.training.run import Run
 
     require_free(out, overwrite)

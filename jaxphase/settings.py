@@ -7,7 +7,7 @@ import pydantic
 import yaml
 
 from jaxphase.errors import ConfigError, InputError, nearest
-from jaxphase.inputs import MAX_SETTINGS_BYTES, read_text
+from jaxphase.files import MAX_SETTINGS_BYTES, read_text
 
 
 class Settings(pydantic.BaseModel):

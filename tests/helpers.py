@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pandas as pd
 
+from jaxphase.readers.source import kloppy_samples
 from jaxphase.tracking.match import ROLES
-from jaxphase.tracking.source import kloppy_samples
 
 TINY = (
     "graph={layers: 1, width: 8}",

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from jaxphase.errors import InputError
-from jaxphase.inputs import MAX_FRAMES
+from jaxphase.files import MAX_FRAMES
+from jaxphase.readers.intervals import Interval, classes_of, likeliest_taxonomy, paint, read_intervals
 from jaxphase.runlength import find_runs, owners
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy
-from jaxphase.tracking.intervals import Interval, classes_of, likeliest_taxonomy, paint, read_intervals
 from jaxphase.training.evaluate import scores_of
 
 TICKS_PER_SECOND = 100

@@ -14,9 +14,9 @@ from jaxphase.errors import InputError
 from jaxphase.graphs.build import DEFAULT_RATE, build_graphs
 from jaxphase.graphs.scene import Scene
 from jaxphase.graphs.tensors import Sequences
+from jaxphase.readers.load import load_match
 from jaxphase.runlength import find_runs, ranges
 from jaxphase.taxonomy import Taxonomy, slug
-from jaxphase.tracking.load import load_match
 from jaxphase.tracking.match import ABSENT, Match
 from jaxphase.training.run import Run
 from jaxphase.training.system import Phases

@@ -12,12 +12,12 @@ from jaxphase.errors import ConfigError, InputError
 from jaxphase.graphs.paper_features import paper_sequences
 from jaxphase.graphs.rules import rule_phases
 from jaxphase.graphs.scene import Scene
+from jaxphase.readers.intervals import likeliest_taxonomy, read_intervals
+from jaxphase.readers.labels import read_labels, vendor_derived
+from jaxphase.readers.recognise import strangers
+from jaxphase.readers.source import Source
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy
-from jaxphase.tracking.intervals import likeliest_taxonomy, read_intervals
-from jaxphase.tracking.labels import read_labels, vendor_derived
 from jaxphase.tracking.match import Match
-from jaxphase.tracking.recognise import strangers
-from jaxphase.tracking.source import Source
 
 _FILES = {"user": "user/labels", "authors": "tgan_demo/labels", "vendor": "skillcorner/phases"}
 ORIGINS = {

@@ -21,14 +21,14 @@ from jaxphase.graphs.build import DEFAULT_RATE, FEATURE_SETS, build_graphs
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.scene import Scene
 from jaxphase.outputs import fingerprint, require_absent, require_free, staged_folder, write_json
+from jaxphase.readers.intervals import read_intervals
+from jaxphase.readers.load import cache_entry, load_match
+from jaxphase.readers.source import Source, find_sources
 from jaxphase.runlength import ranges
 from jaxphase.settings import bundled
 from jaxphase.taxonomy import UNLABELLED, Taxonomy
-from jaxphase.tracking.intervals import read_intervals
-from jaxphase.tracking.load import cache_entry, load_match
 from jaxphase.tracking.match import Match
 from jaxphase.tracking.possession import account, spells
-from jaxphase.tracking.source import Source, find_sources
 
 _UNFINISHED = ".jaxphase-partial-dataset"
 _WORKER_BYTES = 4 << 30

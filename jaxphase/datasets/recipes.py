@@ -7,11 +7,11 @@ import urllib.request
 from pathlib import Path
 
 from jaxphase.errors import InputError
-from jaxphase.inputs import MAX_TRACKING_BYTES
+from jaxphase.files import MAX_TRACKING_BYTES
 from jaxphase.outputs import cache_folder, staged_file, write_text
+from jaxphase.readers.recognise import kind_of, recognise
+from jaxphase.readers.source import Source, find_sources, unpacked
 from jaxphase.settings import Settings, locate, read_yaml
-from jaxphase.tracking.recognise import kind_of, recognise
-from jaxphase.tracking.source import Source, find_sources, unpacked
 
 TIMEOUT_SECONDS = 60
 

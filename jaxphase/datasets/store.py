@@ -17,8 +17,8 @@ from jaxtyping import Int
 
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.errors import ConfigError, InputError, nearest
+from jaxphase.files import read_head, read_text
 from jaxphase.graphs.tensors import Features, Graphs
-from jaxphase.inputs import read_head, read_text
 from jaxphase.runlength import offsets
 from jaxphase.taxonomy import Taxonomy
 from jaxphase.tracking.match import ABSENT

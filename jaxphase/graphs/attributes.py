@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from jaxphase.errors import InputError
+from jaxphase.readers.sheets import Row, read_rows
 from jaxphase.taxonomy import slug
-from jaxphase.tracking.sheets import Row, read_rows
 
 Attributes = dict[str, dict[str, float]]
 """For each attribute, each player's standardised value. Players that are not listed count as average."""

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxphase.inputs import MAX_FRAMES
+from jaxphase.files import MAX_FRAMES
 from jaxphase.tracking.control import infer_alive, infer_owner
 from jaxphase.tracking.feed import Feed
 from jaxphase.tracking.match import ABSENT, PERIOD_SPACING, ROLES, SIDE, Match, match_clock

@@ -8,8 +8,8 @@ import pytest
 
 import jaxphase
 from jaxphase.analysis.profiles import team_profiles
+from jaxphase.readers.labels import read_labels
 from jaxphase.report import match_figures
-from jaxphase.tracking.labels import read_labels
 
 TEAMS = ("=1+1", "<b>$\\x$</b></script><script>window.hacked=1</script>")
 

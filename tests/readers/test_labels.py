@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxphase.errors import InputError
+from jaxphase.readers.labels import read_labels, vendor_derived
+from jaxphase.readers.sheets import Row
 from jaxphase.taxonomy import load_taxonomy
-from jaxphase.tracking.labels import read_labels, vendor_derived
 from jaxphase.tracking.match import SHOT
-from jaxphase.tracking.sheets import Row
 
 PAPER = load_taxonomy("paper")
 XML = "<file><ALL_INSTANCES>{}</ALL_INSTANCES></file>"

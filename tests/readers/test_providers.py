@@ -11,8 +11,8 @@ from helpers import samples, skillcorner_files, write_files
 
 import jaxphase
 from jaxphase.errors import InputError
+from jaxphase.readers.source import kloppy_samples
 from jaxphase.tracking.match import EVENT_KINDS, ROLES
-from jaxphase.tracking.source import kloppy_samples
 from jaxphase.tracking.synthetic import synthetic_feed
 
 HAWKEYE = [f"hawkeye_{part}.football.samples.{kind}" for part in ("1_1", "2_46") for kind in ("ball", "centroids")]

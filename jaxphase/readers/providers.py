@@ -18,11 +18,11 @@ import kloppy.tracab
 from lxml import etree
 
 from jaxphase.errors import InputError
-from jaxphase.inputs import MAX_FRAMES, MAX_TABLE_BYTES, MAX_TRACKING_BYTES, read_bytes, read_head
+from jaxphase.files import MAX_FRAMES, MAX_TABLE_BYTES, MAX_TRACKING_BYTES, read_bytes, read_head
+from jaxphase.readers.from_kloppy import from_kloppy
+from jaxphase.readers.recognise import HEAD_BYTES
+from jaxphase.readers.source import Source
 from jaxphase.tracking.feed import Feed, pitch_in_metres
-from jaxphase.tracking.from_kloppy import from_kloppy
-from jaxphase.tracking.recognise import HEAD_BYTES
-from jaxphase.tracking.source import Source
 
 
 def frames_file(path: Path) -> io.BytesIO:

@@ -10,14 +10,14 @@ import kloppy.statsperform
 import numpy as np
 from kloppy.domain import EventType, SetPieceQualifier
 
+from jaxphase.readers.from_kloppy import side_of, to_metres
+from jaxphase.readers.providers import document
+from jaxphase.readers.sheets import read_rows
+from jaxphase.readers.source import Source
+from jaxphase.readers.tgan_demo import demo_table
 from jaxphase.taxonomy import slug
 from jaxphase.tracking.events import Event
-from jaxphase.tracking.from_kloppy import side_of, to_metres
 from jaxphase.tracking.match import ABSENT, Match
-from jaxphase.tracking.providers import document
-from jaxphase.tracking.sheets import read_rows
-from jaxphase.tracking.source import Source
-from jaxphase.tracking.tgan_demo import demo_table
 
 _OFF_THE_BALL = {
     "GENERIC",

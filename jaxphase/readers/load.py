@@ -8,8 +8,8 @@ from typing import Any
 
 from jaxphase.errors import InputError, OutputError
 from jaxphase.outputs import cache_folder, fingerprint, staged_file
+from jaxphase.readers.source import Source, find_sources
 from jaxphase.tracking.match import Match
-from jaxphase.tracking.source import Source, find_sources
 
 
 def one_source(path: str | Path) -> Source:
@@ -31,7 +31,7 @@ def load_source(source: Source, provider: str | None = None) -> Match:
     entry = cache_entry(source, provider)
     with contextlib.suppress(OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
         return Match.load(entry)
-    from jaxphase.tracking.parse import parse  # kloppy and pandas are slow to import
+    from jaxphase.readers.parse import parse  # kloppy and pandas are slow to import
 
     match = parse(source, provider)
     with contextlib.suppress(OutputError), staged_file(entry) as scratch:
@@ -57,12 +57,12 @@ def load_match(match: Any, provider: str | None = None, events: Any = None) -> M
 
     import pandas as pd
 
+    from jaxphase.readers.event_readers import kloppy_events
+    from jaxphase.readers.from_kloppy import from_kloppy
+    from jaxphase.readers.long_table import TableSettings, from_table
+    from jaxphase.readers.parse import blaming
     from jaxphase.tracking.clean import clean
-    from jaxphase.tracking.event_readers import kloppy_events
     from jaxphase.tracking.events import with_events
-    from jaxphase.tracking.from_kloppy import from_kloppy
-    from jaxphase.tracking.long_table import TableSettings, from_table
-    from jaxphase.tracking.parse import blaming
 
     with blaming(f"the {type(match).__name__} given"):
         if isinstance(match, pd.DataFrame):

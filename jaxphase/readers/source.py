@@ -5,9 +5,9 @@ import importlib.util
 from pathlib import Path
 
 from jaxphase.errors import InputError
-from jaxphase.inputs import unzip
+from jaxphase.files import unzip
 from jaxphase.outputs import cache_folder, fingerprint, staged_folder
-from jaxphase.tracking.recognise import Files, recognise, strangers, visible
+from jaxphase.readers.recognise import Files, recognise, strangers, visible
 
 SAMPLE = "sample"
 

@@ -6,16 +6,16 @@ import warnings
 from collections.abc import Iterator
 
 from jaxphase.errors import InputError, JaxphaseError
-from jaxphase.inputs import MAX_TRACKING_BYTES
-from jaxphase.tracking import providers
+from jaxphase.files import MAX_TRACKING_BYTES
+from jaxphase.readers import providers
+from jaxphase.readers.event_readers import EVENT_READERS
+from jaxphase.readers.long_table import read_long_table
+from jaxphase.readers.recognise import strangers
+from jaxphase.readers.source import Source
+from jaxphase.readers.tgan_demo import read_tgan_demo
 from jaxphase.tracking.clean import clean
-from jaxphase.tracking.event_readers import EVENT_READERS
 from jaxphase.tracking.events import with_events
-from jaxphase.tracking.long_table import read_long_table
 from jaxphase.tracking.match import Match
-from jaxphase.tracking.recognise import strangers
-from jaxphase.tracking.source import Source
-from jaxphase.tracking.tgan_demo import read_tgan_demo
 
 READERS = providers.READERS | {"table": read_long_table, "tgan_demo": read_tgan_demo}
 

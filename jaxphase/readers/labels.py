@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxphase.errors import InputError
+from jaxphase.readers.intervals import Interval, classes_of, paint, read_intervals
 from jaxphase.runlength import find_runs, ranges
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy
 from jaxphase.tracking.control import ball_at
-from jaxphase.tracking.intervals import Interval, classes_of, paint, read_intervals
 from jaxphase.tracking.match import SHOT, Match
 from jaxphase.tracking.possession import spells
 

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from jaxphase import inputs
+from jaxphase import files
 from jaxphase.errors import ConfigError, InputError, OutputError
 from jaxphase.outputs import require_free, staged_folder
 from jaxphase.taxonomy import load_taxonomy
@@ -15,9 +15,9 @@ def test_size_limits_hold_for_compressed_files_too(tmp_path):
     (tmp_path / "a.csv").write_bytes(b"a" * 2000)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"a" * 2000))
     for name in ("a.csv", "a.csv.gz"):
-        assert len(inputs.read_bytes(tmp_path / name, 2000)) == 2000
+        assert len(files.read_bytes(tmp_path / name, 2000)) == 2000
         with pytest.raises(InputError, match="larger than the limit"):
-            inputs.read_bytes(tmp_path / name, 1999)
+            files.read_bytes(tmp_path / name, 1999)
 
 
 @pytest.mark.parametrize(("names", "cause"), [(["../out.txt"], "outside"), (list(map(str, range(10_001))), "limit")])
@@ -26,7 +26,7 @@ def test_archives_stay_inside_and_within_limits(names, cause, tmp_path):
         for name in names:
             archive.writestr(name, "")
     with pytest.raises(InputError, match=cause):
-        inputs.unzip(tmp_path / "a.zip", tmp_path / "in")
+        files.unzip(tmp_path / "a.zip", tmp_path / "in")
     assert [path.name for path in tmp_path.iterdir()] == ["a.zip"]
 
 

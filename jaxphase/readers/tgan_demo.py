@@ -9,10 +9,10 @@ import io
 import numpy as np
 import pandas as pd
 
-from jaxphase.inputs import MAX_TRACKING_BYTES, read_bytes
+from jaxphase.files import MAX_TRACKING_BYTES, read_bytes
+from jaxphase.readers.source import Source
 from jaxphase.tracking.feed import Feed, Player, pitch_in_metres, role_group
 from jaxphase.tracking.match import ABSENT
-from jaxphase.tracking.source import Source
 
 RATE = 25.0
 

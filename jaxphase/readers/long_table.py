@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
 
-from jaxphase.inputs import MAX_TRACKING_BYTES, read_bytes, read_text
+from jaxphase.files import MAX_TRACKING_BYTES, read_bytes, read_text
+from jaxphase.readers.sheets import find_header
+from jaxphase.readers.source import Source
 from jaxphase.settings import Settings, read_yaml
 from jaxphase.taxonomy import slug
 from jaxphase.tracking.feed import Feed, Player, pitch_in_metres, role_group
 from jaxphase.tracking.match import ABSENT
-from jaxphase.tracking.sheets import find_header
-from jaxphase.tracking.source import Source
 
 COLUMNS = ("frame", "period", "time_s", "team", "player", "x", "y")
 _NOT_PLAYERS = {"", "ball", "referee", "official", "unknown", "other"}

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from jaxphase.errors import InputError
-from jaxphase.inputs import read_head
+from jaxphase.files import read_head
 
 Files = dict[str, list[Path]]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jaxphase.errors import InputError
-from jaxphase.inputs import read_text
+from jaxphase.files import read_text
 from jaxphase.taxonomy import slug
 
 _TITLE_LINES = 30

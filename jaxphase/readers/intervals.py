@@ -9,9 +9,9 @@ from jaxtyping import Int
 from lxml import etree
 
 from jaxphase.errors import InputError
-from jaxphase.inputs import MAX_TABLE_BYTES, read_bytes, read_head
+from jaxphase.files import MAX_TABLE_BYTES, read_bytes, read_head
+from jaxphase.readers.sheets import Row, read_rows
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy, slug
-from jaxphase.tracking.sheets import Row, read_rows
 
 _PHASE = ("phase", "label", "team_in_possession_phase_type", "matchphases_new")
 _START_FRAME, _END_FRAME = ("start_frame", "frame_start"), ("end_frame", "frame_end")

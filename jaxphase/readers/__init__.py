@@ -1,0 +1,1 @@
+"""Users' and providers' files to a `Match` and its labels."""
