@@ -26,7 +26,7 @@ class SideFailed(Exception):
     pass
 
 
-def call(function: str, peer: bool = False, **arguments: Any) -> Any:
+def call(function: str, peer: bool, /, **arguments: Any) -> Any:
     """Run a function of this package in a new process, set up for jaxphase or for a peer."""
     command = [sys.executable, "-m", "bench.worker", function, json.dumps(arguments), *["--peer"] * peer]
     environment = os.environ | (_KEEP_MEMORY if peer else {})
@@ -38,7 +38,10 @@ def call(function: str, peer: bool = False, **arguments: Any) -> Any:
 
 
 def machine(precision: str) -> Row:
-    measured, versions = call("ours.matrix_throughput", precision=precision), {"python": platform.python_version()}
+    measured, versions = (
+        call("ours.matrix_throughput", False, precision=precision),
+        {"python": platform.python_version()},
+    )
     for name in ("jax", "flax", "numpy", "torch", "torch-geometric", "kloppy"):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
@@ -60,11 +63,11 @@ def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) 
         shared = {"workload": str(Path(scratch) / "workload.npz")}
         if case.workload:
             overrides = [*case.workload.get("overrides", ()), f"train.precision={setting['precision']}"]
-            call("ours.make_workload", **case.workload | {"overrides": overrides} | shared)
-        ours, rows, share = call(case.ours.function, **case.ours.arguments, **shared), [], None
+            call("ours.make_workload", False, **case.workload | {"overrides": overrides} | shared)
+        ours, rows, share = call(case.ours.function, False, **case.ours.arguments, **shared), [], None
         if (task := case.ours.function.removeprefix("ours.")) in ("train", "infer"):
             with contextlib.suppress(SideFailed):
-                flops = call("peers.harness.matrix_flops", peer=True, task=task, **shared)
+                flops = call("peers.harness.matrix_flops", True, task=task, **shared)
                 share = flops * ours["throughput"] / 1e9 / setting["matrix_gflops"]
         own = {"case": name, "unit": f"{case.unit}/s", "matrix_share": share} | ours | setting
         if not case.peers:

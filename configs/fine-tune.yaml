@@ -1,4 +1,6 @@
-# A shipped model, adapted to corrected labels. For the eight phases, add train.init=skillcorner.
+# The shipped model that has the data's taxonomy, adapted to corrected labels. What was not corrected stays as it was.
 #   jaxphase train fine-tune --data DIR --out RUN
 extends: tgan
-train: {init: tgan, epochs: 8, learning_rate: 5.0e-4, batch: 2}
+train: {init: auto, epochs: 10, learning_rate: 1.5e-3, batch: 2, weight_decay: 0, occlusion: 0}
+temporal: {dropout: 0}
+split: {validation: []}

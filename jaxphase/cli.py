@@ -5,6 +5,7 @@ import io
 import json
 import os
 import sys
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ import typer
 from typer import Argument, Option
 
 from jaxphase import __version__, commands
+from jaxphase.bundled import bundled
 from jaxphase.errors import ConfigError, JaxphaseError
 from jaxphase.runtime import join_hosts, tune_jax
 
@@ -23,8 +25,11 @@ Data = Annotated[Path, Option(help="A data set written by 'prepare'.")]
 Model = Annotated[str, Option(help="tgan, skillcorner, shot, rules, or a run folder.")]
 Provider = Annotated[str | None, Option(help="Whose files these are. By default they are recognised.")]
 Taxonomy = Annotated[str | None, Option(help="paper, skillcorner or a YAML file. By default, the one the labels use.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results, unless they have been edited.")]
 Together = Annotated[bool | None, Option(help="Train folds, seeds and members under vmap. Default on accelerators.")]
+
+# The backspace keeps the lines as they are; names would otherwise be broken at their hyphens.
+_CONFIGS = "\b\n" + textwrap.fill(f"Configs: {', '.join(bundled('configs'))}", 76, break_on_hyphens=False)
 
 
 def _version(asked: bool) -> None:
@@ -77,9 +82,9 @@ def prepare(
     commands.prepare(typer.echo, sources, out, **choices, files=files, jobs=jobs, overwrite=overwrite)
 
 
-@app.command()
+@app.command(epilog=_CONFIGS)
 def train(
-    config: Annotated[str, Argument(help="The name of a bundled config, or a YAML file.")],
+    config: Annotated[str, Argument(help="A bundled config, listed below, or a YAML file.")],
     data: Data,
     out: Out,
     overrides: Annotated[list[str] | None, Argument(help="Settings such as train.epochs=5.")] = None,
@@ -90,7 +95,7 @@ def train(
     commands.train(typer.echo, config, data, out, overrides or [], together=together, overwrite=overwrite)
 
 
-@app.command()
+@app.command(epilog=_CONFIGS)
 def crossval(
     configs: Annotated[list[str], Argument(help="Configs, then any settings for all of them, such as train.epochs=5.")],
     data: Data,
@@ -112,7 +117,7 @@ def annotate(
     model: Model = "tgan",
     provider: Provider = None,
     kick_off: Annotated[
-        list[float] | None, Option(help="For Sportscode: video seconds of each kick-off, in turn.")
+        list[str] | None, Option(help="For Sportscode: each kick-off on the video, in turn, as seconds or mm:ss.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -146,7 +151,11 @@ def evaluate(
 
 @app.command()
 def explain(
-    match: Match, out: Out, model: Model = "tgan", provider: Provider = None, overwrite: Overwrite = False
+    match: Match,
+    out: Out,
+    model: Annotated[str, Option(help="tgan, skillcorner, shot, or the run folder of a graph network.")] = "tgan",
+    provider: Provider = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Show what a phase model attends to, or why a shot model expects a shot."""
     commands.explain(typer.echo, match, out, model, provider, overwrite)
@@ -175,5 +184,7 @@ def main() -> None:
         for line in str(error).splitlines():
             typer.echo(f"error: {line}", err=True)
         sys.exit(1)
+    except MemoryError:
+        sys.exit("error: the memory ran out")
     finally:
         gc.freeze()  # spares the last collection, which takes a third of a second

@@ -1,5 +1,6 @@
 """The errors that users are meant to read. The command line prints them as one line."""
 
+import collections
 import difflib
 from collections.abc import Iterable
 
@@ -25,5 +26,19 @@ class TrainingError(JaxphaseError):
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
-    """The choice that is spelled most like `word`."""
-    return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]
+    """The choice that `word` most likely stands for: by its initials, as a part of it, or else by spelling."""
+
+    def likeness(choice: str) -> tuple[bool, bool, float]:
+        parts = choice.rpartition(".")[2].split("_")
+        initials = len(parts) > 1 and word == "".join(part[:1] for part in parts)
+        spelling = difflib.SequenceMatcher(None, word, choice.rpartition(".")[2]).ratio()
+        return initials, word in parts or choice in word.split("_"), spelling
+
+    return max(choices, key=likeness)
+
+
+def counted(names: Iterable[str], most: int = 8) -> str:
+    """The commonest names with their counts, for a message."""
+    counts = collections.Counter(names).most_common()
+    listed = ", ".join(f"{name} ({count:,})" for name, count in counts[:most])
+    return listed + (f" and {len(counts) - most} more" if len(counts) > most else "")

@@ -1,4 +1,4 @@
-"""Writing results so that a failure leaves nothing half-written and nothing is replaced unasked."""
+"""Writing results so that a failure leaves nothing half-written."""
 
 import contextlib
 import hashlib
@@ -11,7 +11,7 @@ from typing import Any
 
 from jaxphase.errors import OutputError
 
-_PARTIAL = ".jaxphase-partial"
+PARTIAL = ".jaxphase-partial"
 
 
 def remove(path: Path) -> None:
@@ -19,21 +19,6 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-def require_free(folder: Path, overwrite: bool) -> None:
-    """Refuse a folder that holds anything but the remains of an interrupted write."""
-    if folder.exists() and not folder.is_dir():
-        raise OutputError(f"{folder}: is a file, not a folder")
-    if not overwrite and folder.is_dir() and any(_PARTIAL not in entry.name for entry in folder.iterdir()):
-        raise OutputError(f"{folder}: is not empty; choose another folder or pass --overwrite")
-
-
-def require_absent(folder: Path, names: Iterable[str]) -> None:
-    """In a folder that jaxphase did not write, not even `--overwrite` replaces entries that may be whole folders."""
-    for name in names:
-        if (folder / name).exists():
-            raise OutputError(f"{folder / name}: is in the way, and jaxphase did not write it; choose another folder")
 
 
 @contextlib.contextmanager
@@ -48,7 +33,7 @@ def writing(target: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which becomes `path` in one step if the block succeeds."""
-    scratch = path.with_name(f"{_PARTIAL}-{os.getpid()}-{path.name}")
+    scratch = path.with_name(f"{PARTIAL}-{os.getpid()}-{path.name}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -63,7 +48,7 @@ def staged_file(path: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder, whose entries move into `folder` if the block succeeds. Other entries stay."""
-    scratch = folder.absolute() / _PARTIAL
+    scratch = folder.absolute() / PARTIAL
     existed = folder.exists()
     with writing(folder):
         remove(scratch)

@@ -1,5 +1,6 @@
 """YAML files checked against a schema: configs, taxonomies and recipes."""
 
+import itertools
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ import yaml
 
 from jaxphase.errors import ConfigError, InputError, nearest
 from jaxphase.files import MAX_SETTINGS_BYTES, read_text
+
+MAX_YAML_VALUES = 100_000
 
 
 class Settings(pydantic.BaseModel):
@@ -20,8 +23,17 @@ class Settings(pydantic.BaseModel):
     def _known_keys(cls, values: Any) -> Any:
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'; did you mean '{nearest(str(key), cls.model_fields)}'?")
+                raise ValueError(f"unknown key '{key}'; did you mean '{nearest(str(key), cls.paths())}'?")
         return values
+
+    @classmethod
+    def paths(cls) -> list[str]:
+        """The names of the settings, and those within groups as dotted paths."""
+        keys = list(cls.model_fields)
+        for name, field in cls.model_fields.items():
+            if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
+                keys += [f"{name}.{inner}" for inner in field.annotation.model_fields]
+        return keys
 
     @classmethod
     def checked(cls, values: Any, source: object) -> Self:
@@ -36,13 +48,34 @@ class Settings(pydantic.BaseModel):
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
+    """Plain values stay text until a schema says what they are, so that the id `0012` is not the octal number 10."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Refuses aliases that expand past the limit, or for ever."""
+        waiting, count = [node], 1
+        while waiting:
+            own = waiting.pop()
+            if isinstance(own, yaml.CollectionNode):
+                children = own.value if isinstance(own, yaml.SequenceNode) else [*itertools.chain(*own.value)]
+                count += len(children)
+                waiting += children
+            if count > MAX_YAML_VALUES:
+                raise yaml.MarkedYAMLError(problem=f"it expands beyond the limit of {MAX_YAML_VALUES:,} values")
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value[:1000]):
-            if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+        """Refuses a repeated key, of which YAML would silently keep the last."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
         return super().construct_mapping(node, deep)
 
 
@@ -60,20 +93,3 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of the form 'key: value'")
     return values
-
-
-def bundled(folder: str) -> dict[str, Path]:
-    """The entries of a folder that ships with jaxphase, by name. A wheel has it inside the package, a clone beside."""
-    package = Path(__file__).parent
-    home = package / folder if (package / folder).is_dir() else package.parent / folder
-    return {path.stem: path for path in sorted(home.iterdir()) if path.is_dir() or path.suffix == ".yaml"}
-
-
-def locate(name: str | Path, folder: str, what: str) -> Path:
-    """The YAML file at the path `name`, or else the bundled one of that name."""
-    if Path(name).is_file():
-        return Path(name)
-    choices = bundled(folder)
-    if str(name) not in choices:
-        raise InputError(f"{name}: no such file, and no bundled {what} ({', '.join(choices)})")
-    return choices[str(name)]

@@ -1,5 +1,6 @@
 """Intentions, phases and their rules, as data."""
 
+import functools
 import re
 from pathlib import Path
 from typing import Self
@@ -8,7 +9,8 @@ import numpy as np
 import pydantic
 from jaxtyping import Bool, Int
 
-from jaxphase.settings import Settings, locate, read_yaml
+from jaxphase.bundled import bundled, locate
+from jaxphase.settings import Settings, read_yaml
 
 UNLABELLED = -1
 
@@ -87,3 +89,8 @@ def load_taxonomy(name: str | Path | Taxonomy) -> Taxonomy:
         return name
     path = locate(name, "taxonomies", "taxonomy")
     return Taxonomy.checked({"name": path.stem} | read_yaml(path), path)
+
+
+@functools.cache
+def bundled_taxonomies() -> list[Taxonomy]:
+    return [Taxonomy.checked({"name": name} | read_yaml(path), path) for name, path in bundled("taxonomies").items()]

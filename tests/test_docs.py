@@ -12,6 +12,7 @@ import typer
 
 from jaxphase import cli, runlength
 from jaxphase.metrics import overlap
+from jaxphase.tracking import event_names
 from jaxphase.training.config import load_config
 
 ROOT = Path(__file__).parents[1]
@@ -42,7 +43,7 @@ def test_pages(page, tmp_path, monkeypatch):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("module", [overlap, runlength])
+@pytest.mark.parametrize("module", [event_names, overlap, runlength])
 def test_docstrings(module):
     result = doctest.testmod(module)
     assert result.attempted and not result.failed

@@ -1,13 +1,17 @@
 import gzip
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 
+import numpy as np
 import pytest
 
 from jaxphase import files
 from jaxphase.errors import ConfigError, InputError, OutputError
-from jaxphase.outputs import require_free, staged_folder
+from jaxphase.outputs import staged_folder
+from jaxphase.ownership import require_free
+from jaxphase.settings import parse_yaml
 from jaxphase.taxonomy import load_taxonomy
 
 
@@ -44,6 +48,31 @@ def test_foreign_files_are_kept(tmp_path):
     with staged_folder(tmp_path) as scratch:
         (scratch / "new").touch()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine", "new"]
+
+
+def test_a_file_that_expands_without_measure_is_refused_in_little_memory(tmp_path):
+    (tmp_path / "a.gz").write_bytes(
+        gzip.compress(np.random.default_rng(0).bytes(1 << 20)) + gzip.compress(bytes(1 << 24)) * 300
+    )
+    tracemalloc.start()
+    with pytest.raises(InputError, match="expands beyond the limit"):
+        files.read_bytes(tmp_path / "a.gz", files.MAX_TRACKING_BYTES)
+    assert tracemalloc.get_traced_memory()[1] < 200 << 20
+    tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(20)),
+        "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)),
+        "train: &self {again: *self}",
+    ],
+    ids=["nested aliases", "merges", "itself"],
+)
+def test_yaml_that_expands_without_measure(text):
+    with pytest.raises(InputError, match="expands beyond the limit"):
+        parse_yaml(text, "mine.yaml")
 
 
 def test_own_taxonomy(tmp_path):

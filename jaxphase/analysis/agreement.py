@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from jaxphase.errors import InputError
-from jaxphase.files import MAX_FRAMES
-from jaxphase.readers.intervals import Interval, classes_of, likeliest_taxonomy, paint, read_intervals
+from jaxphase.files import MAX_FRAMES, local_path
+from jaxphase.readers.checksums import state_of
+from jaxphase.readers.intervals import Interval, likeliest_taxonomy, paint, read_label_file
 from jaxphase.runlength import find_runs, owners
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy
 from jaxphase.training.evaluate import scores_of
@@ -26,11 +27,13 @@ def compare_files(
     truth: str | Path, predicted: str | Path, taxonomy: str | Path | Taxonomy | None = None
 ) -> dict[str, Any]:
     """The scores of `evaluate`, over what `truth` labels. Segments end where its possession or team changes."""
-    files = [read_intervals(Path(path)) for path in (truth, predicted)]
-    classes = load_taxonomy(taxonomy) if taxonomy else likeliest_taxonomy(files[0])
+    given = load_taxonomy(taxonomy) if taxonomy else None
+    read = [read_label_file(local_path(path), given) for path in (truth, predicted)]
+    files = [file.intervals for file in read]
+    classes = given or likeliest_taxonomy(files[0])
     both = files[0] + files[1]
     in_frames = all(_bounds(interval, True) for interval in both)
-    by_match, by_period = all(i.row.text("match_id") for i in both), all(i.period is not None for i in both)
+    by_match, by_period = all(i.match_id for i in both), all(i.period is not None for i in both)
     periods = {interval.period for interval in both} - {None}
     if not in_frames and (
         not all(_bounds(interval, False) for interval in both) or (len(periods) > 1 and not by_period)
@@ -38,7 +41,7 @@ def compare_files(
         raise InputError(f"{truth} and {predicted}: both need frames in every row, or both periods and seconds")
 
     # Each period of each match gets a stretch of one axis.
-    parts = [(i.row.text("match_id") if by_match else "", i.period if by_period else 0) for i in both]
+    parts = [(i.match_id if by_match else "", i.period if by_period else 0) for i in both]
     if not set(parts[: len(files[0])]) & set(parts[len(files[0]) :]):
         raise InputError(f"{truth} and {predicted}: they share no match and period")
     numbers = {part: number for number, part in enumerate(dict.fromkeys(parts))}
@@ -52,9 +55,7 @@ def compare_files(
         raise InputError(f"{truth} and {predicted}: they span more than the limit of {_MAX_TICKS:,} frames")
 
     own, other = np.split(bounds.astype(int), [len(files[0])])
-    labels = [
-        paint(int(size), file, classes_of(file, classes), edges.tolist()) for file, edges in zip(files, (own, other))
-    ]
+    labels = [paint(int(size), file, classes, edges.tolist()) for file, edges in zip(read, (own, other))]
     owner = np.zeros(int(size), dtype=np.int32)
     names: dict[str, int] = {}
     for interval, (start, stop) in zip(files[0], own):
@@ -64,6 +65,6 @@ def compare_files(
     starts, stops = find_runs(owner)
     known = labels[0] != UNLABELLED
     result = {"truth": labels[0][known], "decoded": labels[1][known], "sequence": owners(stops - starts)[known]}
-    return {"model": str(predicted), "matches": [], "seen": [], "labels": f"those in {truth}"} | scores_of(
-        result, classes
-    )
+    whose = "a model's uncorrected phases" if state_of(read[0].path) == "untouched" else "those"
+    about = {"model": str(predicted), "matches": [], "seen": [], "labels": f"{whose} in {truth}"}
+    return about | {"account": [file.summary for file in read]} | scores_of(result, classes)

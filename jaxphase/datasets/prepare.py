@@ -1,106 +1,96 @@
 """`prepare`: matches to a data set."""
 
-import concurrent.futures
 import functools
-import hashlib
-import multiprocessing
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.labelling import Labelling
+from jaxphase.datasets.labelling import Labelling, own_files
+from jaxphase.datasets.origins import joined_origins
 from jaxphase.datasets.recipes import Recipe, load_recipe, recipe_sources
-from jaxphase.datasets.store import DATASET_FORMAT, MANIFEST, Dataset, Frames, family, is_manifest
-from jaxphase.errors import ConfigError, InputError, JaxphaseError, OutputError
-from jaxphase.graphs.attributes import Attributes, read_attributes
+from jaxphase.datasets.store import DATASET_FORMAT, MANIFEST, Dataset, family, is_manifest
+from jaxphase.datasets.survey import Failure, Survey, Surveyed
+from jaxphase.errors import ConfigError, InputError, OutputError
+from jaxphase.files import local_path
+from jaxphase.graphs.attributes import Attributes, AttributeTable, read_attributes
 from jaxphase.graphs.build import DEFAULT_RATE, FEATURE_SETS, build_graphs
-from jaxphase.graphs.chains import find_chains
-from jaxphase.graphs.scene import Scene
-from jaxphase.outputs import fingerprint, require_absent, require_free, staged_folder, write_json
-from jaxphase.readers.intervals import read_intervals
-from jaxphase.readers.load import cache_entry, load_match
-from jaxphase.readers.source import Source, find_sources
-from jaxphase.runlength import ranges
-from jaxphase.settings import bundled
-from jaxphase.taxonomy import UNLABELLED, Taxonomy
+from jaxphase.outputs import fingerprint, staged_folder, write_json
+from jaxphase.ownership import locked, require_absent, require_free
+from jaxphase.readers.finding import Found, find_sources, holds_match
+from jaxphase.readers.load import load_match
+from jaxphase.readers.source import Source
+from jaxphase.taxonomy import Taxonomy, load_taxonomy
 from jaxphase.tracking.match import Match
-from jaxphase.tracking.possession import account, spells
 
 _UNFINISHED = ".jaxphase-partial-dataset"
-_WORKER_BYTES = 4 << 30
+Kept = dict[str, tuple[Source | Match, Surveyed]]
 
 
-class _Surveyed(NamedTuple):
-    id: str
-    entry: dict[str, Any]
-    arrays: dict[str, np.ndarray]
-
-
-def _survey(item: Source | Match, provider: str | None, labelling: Labelling, rate: float) -> _Surveyed | str:
-    """Everything about a match but its graphs, or why it cannot be used. Leaves the parsed match in the cache."""
-    try:
-        match = load_match(item, provider)
-        labels = labelling.read(match, item if isinstance(item, Source) else None, rate)
-    except JaxphaseError as error:
-        return str(error)
-    scene, chains, scored = Scene.of(match, rate), find_chains(match), spells(match).stable(match)
-    rows = ranges(scored.start, scored.stop)
-    index = {
-        "phase_lengths": scene.lengths,
-        "phase_labels": labels[match.nearest_row(scene.clock)],
-        "chain_lengths": chains.lengths,
-        "chain_labels": chains.outcomes,
-    } | Frames(labels[rows], scored.containing(rows).astype(np.int32), scene.step_at(rows).astype(np.int32))._asdict()
-    labelled = int((index["phase_labels"] != UNLABELLED).sum())
-    contents = (match.positions, match.ball, match.roles, *match.events, *index.values())
-    lines = account(match)
-    lines.insert(1, f"{labelled / rate / 60:.1f} min labelled; {len(chains.lengths)} chains of events")
-    entry = {
-        "teams": list(match.teams),
-        "provider": match.provider,
-        "digest": hashlib.sha256(b"".join(array.tobytes() for array in contents)).hexdigest()[:24],
-        "phase_labels": labelled,
-        "chain_labels": len(chains.event),
-        "account": lines,
-    }
-    return _Surveyed(match.id, entry, index)
-
-
-def _survey_all(items: list[Source | Match], survey: Callable, provider: str | None, jobs: int | None) -> Iterator[Any]:
-    import psutil
-
-    unparsed = sum(isinstance(item, Source) and not cache_entry(item, provider).exists() for item in items)
-    jobs = min(unparsed, jobs or min(os.cpu_count() or 1, psutil.virtual_memory().available // _WORKER_BYTES))
-    if jobs < 2:
-        yield from map(survey, items)
-        return
-    with concurrent.futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        yield from pool.map(survey, items)
-
-
-def _gather(sources: Sequence[Any], files: Path | None) -> tuple[list[Source | Match], list[str], Recipe | None]:
+def _gather(sources: Sequence[Any], files: Path | None) -> tuple[list[Source | Match], Found, Recipe | None]:
+    """The matches, what was met beside them, and the recipe if one is named."""
     items: list[Source | Match] = []
-    failures: list[str] = []
-    recipe = None
+    met, recipe = Found(), None
     for source in sources:
         try:
             if not isinstance(source, str | Path):
                 items.append(load_match(source))
-            elif str(source).endswith(".yaml") or (str(source) in bundled("data_prep") and not Path(source).exists()):
+                continue
+            if str(source).endswith(".yaml") or (str(source) in bundled("data_prep") and not holds_match(Path(source))):
                 recipe = load_recipe(source)
-                found, failed = recipe_sources(recipe, files)
-                items, failures = [*items, *found], failures + failed
+                found = Found(*recipe_sources(recipe, files))
             else:
-                items += find_sources(source)
+                found = find_sources(source)
+            items += found.sources
+            met.add(found)
         except InputError as error:
-            failures.append(str(error))
+            met.failures.append(str(error))
     if files and not recipe:
         raise ConfigError(f"--files goes with a recipe: {', '.join(bundled('data_prep'))}")
-    return items, failures, recipe
+    return items, met, recipe
+
+
+def _surveyed(
+    items: list[Source | Match], survey: Survey, jobs: int | None, failures: list[str]
+) -> tuple[Kept, set[str]]:
+    """The matches that can be used, and the ids of all. The others are added to `failures`."""
+    kept: Kept = {}
+    ids = set()
+    for item, result in zip(items, survey.of_all(items, jobs), strict=True):
+        place = item.place if isinstance(item, Source) else item.id
+        ids.add(result.id or (item.name if isinstance(item, Source) else item.id))
+        if isinstance(result, Failure):
+            failures.append(result.message)
+        elif result.id in kept:
+            failures.append(
+                f"{place}: match {result.id} is there twice; the first is kept. `id` in match.yaml renames it"
+            )
+        else:
+            kept[result.id] = item, result
+    if not kept:
+        raise InputError("\n".join(failures) or "no matches were given")
+    return kept, ids
+
+
+def _account(kept: Kept, ids: set[str], met: Found, labelling: Labelling, table: AttributeTable | None) -> list[str]:
+    """What belongs to no one match. Labels or attributes that would go wholly unused are refused."""
+    by_user = any(result.entry["labels"] == "user" for _, result in kept.values())
+    if met.stray_labels and labelling.wanted == "auto" and not labelling.file and not by_user:
+        raise InputError(f"{met.stray_labels[0]}: holds labels, but is in no match's folder; move it, or pass --labels")
+    unused = met.unused | {str(path): "holds labels, but is in no match's folder" for path in met.stray_labels}
+    given = labelling.file.path.resolve() if labelling.file else None
+    lines = [f"not used: {place} {reason}" for place, reason in unused.items() if Path(place).resolve() != given]
+    lines += filter(None, [labelling.unclaimed(ids)])
+    if table:
+        players = {player for _, result in kept.values() for player in result.players}
+        listed = {player for column in table.values.values() for player in column}
+        if not players & listed:
+            raise InputError(f"{table.account}; none is in the matches, whose ids are such as '{min(players)}'")
+        lines.append(f"{table.account}; {len(players & listed):,} of the matches' {len(players):,} players are listed")
+    return lines
 
 
 def prepare(
@@ -131,59 +121,47 @@ def prepare(
         files: A local copy of a recipe's files, to use instead of downloading.
         jobs: Processes that parse matches; `None` for as many as cores and memory allow.
     """
-    out = Path(out)
     if not 1 <= rate <= 50:
         raise ConfigError(f"the rate must be from 1 to 50 steps a second, not {rate:g}")
-    ours = is_manifest(out / MANIFEST) or (out / _UNFINISHED).is_file()
-    if not ours:
-        require_free(out, overwrite)
-        require_absent(out, (MANIFEST, "index", *FEATURE_SETS))
-    items, failures, recipe = _gather(
-        sources if isinstance(sources, list | tuple) else [sources], Path(files) if files else None
-    )
-    labels = recipe.labels if recipe and labels == "auto" else labels
-    labelling = Labelling.choose(labels, taxonomy, [item for item in items if isinstance(item, Source)])
-    if labelling.file and len(items) > 1:
-        for interval in read_intervals(labelling.file):
-            if not interval.row.text("match_id"):
-                raise interval.row.error("labels for several matches need a match_id in each row")
-    table = read_attributes(Path(attributes)) if attributes else {}
+    with locked(out) as out:
+        if not (is_manifest(out / MANIFEST) or (out / _UNFINISHED).is_file()):
+            require_free(out, overwrite)
+            require_absent(out, (MANIFEST, "index", *FEATURE_SETS))
+        taxonomy = load_taxonomy(taxonomy) if taxonomy else None
+        table = read_attributes(local_path(attributes)) if attributes else None
+        listed = sources if isinstance(sources, list | tuple) else [sources]
+        items, met, recipe = _gather(listed, local_path(files) if files else None)
+        if recipe and labels == "auto" and not any(own_files(source) for source in met.sources):
+            labels = recipe.labels
+        labelling = Labelling.choose(labels, taxonomy, met.sources)
+        if len(items) > 1:
+            labelling.require_ids()
+        kept, ids = _surveyed(items, Survey(provider, labelling, rate), jobs, met.failures)
 
-    kept: dict[str, tuple[Source | Match, _Surveyed]] = {}
-    survey = functools.partial(_survey, provider=provider, labelling=labelling, rate=rate)
-    for item, result in zip(items, _survey_all(items, survey, provider, jobs), strict=True):
-        if isinstance(result, str):
-            failures.append(result)
-        elif result.id in kept:
-            failures.append(f"{getattr(item, 'place', result.id)}: match {result.id} is there twice; the first is kept")
-        else:
-            kept[result.id] = item, result
-    if not kept:
-        raise InputError("\n".join(failures) or "no matches were given")
-
-    manifest = {
-        "format_version": DATASET_FORMAT,
-        "labels": labelling.origin,
-        "taxonomy": labelling.taxonomy.model_dump(mode="json"),
-        "rate": rate,
-        "attributes": table,
-        "credit": f"{recipe.credit} ({recipe.licence})" if recipe else None,
-        "split": {part: [id for id in getattr(recipe, part, ()) if id in kept] for part in ("validation", "test")},
-        "matches": {id: result.entry for id, (_, result) in kept.items()},
-        "failures": failures,
-        "built_by": fingerprint((Path(__file__).parents[1] / "graphs").glob("*.py")),
-    }
-    if (out / MANIFEST).is_file() and not overwrite:
-        old = Dataset.open(out)
-        _require_nothing_lost(old, manifest)
-        if all(old.manifest[key] == value for key, value in manifest.items()):
-            return old
-    _write(out, manifest, list(kept.values()), provider, table)
+        manifest = {
+            "format_version": DATASET_FORMAT,
+            "labels": joined_origins(result.entry["labels"] for _, result in kept.values()),
+            "taxonomy": labelling.taxonomy.model_dump(mode="json"),
+            "rate": rate,
+            "attributes": table.values if table else {},
+            "credit": f"{recipe.credit} ({recipe.licence})" if recipe else None,
+            "split": {part: [id for id in getattr(recipe, part, ()) if id in kept] for part in ("validation", "test")},
+            "matches": {id: result.entry for id, (_, result) in kept.items()},
+            "failures": met.failures,
+            "account": _account(kept, ids, met, labelling, table),
+            "built_by": fingerprint((Path(__file__).parents[1] / "graphs").glob("*.py")),
+        }
+        if (out / MANIFEST).is_file() and not overwrite:
+            old = Dataset.open(out)
+            _require_nothing_lost(old, manifest)
+            if all(old.manifest[key] == value for key, value in manifest.items()):
+                return old
+        _write(out, manifest, list(kept.values()), provider, table.values if table else {})
     return Dataset.open(out)
 
 
 def _require_nothing_lost(old: Dataset, new: dict[str, Any]) -> None:
-    changes = [f"other {key}" for key in ("labels", "taxonomy", "rate", "attributes") if old.manifest[key] != new[key]]
+    changes = [f"other {key}" for key in ("taxonomy", "rate", "attributes") if old.manifest[key] != new[key]]
     for id, entry in old.manifest["matches"].items():
         if new["matches"].get(id, {}).get("digest") != entry["digest"]:
             changes.append(f"match {id}, which {'has changed' if id in new['matches'] else 'is not among these'}")
@@ -196,7 +174,7 @@ def _require_nothing_lost(old: Dataset, new: dict[str, Any]) -> None:
 def _write(
     out: Path,
     manifest: dict[str, Any],
-    kept: list[tuple[Source | Match, _Surveyed]],
+    kept: list[tuple[Source | Match, Surveyed]],
     provider: str | None,
     table: Attributes,
 ) -> None:

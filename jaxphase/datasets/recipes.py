@@ -1,17 +1,19 @@
 """Public data sets by name. Each is a YAML file in `data_prep/`."""
 
-import hashlib
 import http.client
 import urllib.error
 import urllib.request
 from pathlib import Path
 
+from jaxphase.bundled import locate
 from jaxphase.errors import InputError
 from jaxphase.files import MAX_TRACKING_BYTES
 from jaxphase.outputs import cache_folder, staged_file, write_text
-from jaxphase.readers.recognise import kind_of, recognise
-from jaxphase.readers.source import Source, find_sources, unpacked
-from jaxphase.settings import Settings, locate, read_yaml
+from jaxphase.ownership import sha256
+from jaxphase.readers.finding import find_sources, is_archive, unpacked
+from jaxphase.readers.recognise import UNKNOWN, kinds_of, recognise, visible
+from jaxphase.readers.source import Source
+from jaxphase.settings import Settings, read_yaml
 
 TIMEOUT_SECONDS = 60
 
@@ -38,15 +40,10 @@ def load_recipe(name: str | Path) -> Recipe:
     return Recipe.checked({"name": path.stem} | read_yaml(path), path)
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def download(url: str, path: Path, sha256: str | None = None) -> Path:
+def download(url: str, path: Path, expected: str | None = None) -> Path:
     """Fetch a file unless it is there and still has the checksum that it had when it was fetched."""
     receipt = path.with_name(f".{path.name}.sha256")
-    if path.is_file() and receipt.is_file() and _digest(path) == (sha256 or receipt.read_text()):
+    if path.is_file() and receipt.is_file() and sha256(path) == (expected or receipt.read_text()):
         return path
     if not url.startswith(("https://", "http://")):
         raise InputError(f"{url}: only http and https addresses are fetched")
@@ -58,14 +55,14 @@ def download(url: str, path: Path, sha256: str | None = None) -> Path:
                     file.write(chunk)
         except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
             raise InputError(f"{url}: download failed ({error}); with a local copy, pass --files") from error
-        size, digest, kind = scratch.stat().st_size, _digest(scratch), kind_of(scratch)
+        size, digest, kind = scratch.stat().st_size, sha256(scratch), kinds_of(scratch)[0]
         if max(size, promised) > MAX_TRACKING_BYTES:
             raise InputError(f"{url}: larger than the limit of {MAX_TRACKING_BYTES >> 20} MB")
         if size < promised:
             raise InputError(f"{url}: the download stopped after {size:,} of {promised:,} bytes")
-        if kind.startswith("?/") and "no format" not in kind:
+        if kind.startswith("?/") and kind != UNKNOWN:
             raise InputError(f"{url}: the download {kind[2:]}")
-        if sha256 not in (None, digest):
+        if expected not in (None, digest):
             raise InputError(f"{url}: the download's checksum is not the recipe's")
     write_text(receipt, digest)
     return path
@@ -76,11 +73,12 @@ def recipe_sources(recipe: Recipe, local: Path | None) -> tuple[list[Source], li
     if local is None and recipe.url is None:
         raise InputError(f"{recipe.name}: get the files from {recipe.page}, then pass their folder with --files")
     if local is not None:
-        local = unpacked(local) if local.is_file() and local.suffix == ".zip" else local
+        local = unpacked(local) if is_archive(local) else local
         if not local.is_dir():
             raise InputError(f"{local}: no such folder")
         if not recipe.matches:
-            return find_sources(local), []
+            found = find_sources(local)
+            return found.sources, found.failures
     present = sorted(path for path in local.rglob("*") if path.is_file()) if local else []
     sources, failures = [], []
     for id, own in recipe.matches.items():
@@ -96,7 +94,10 @@ def recipe_sources(recipe: Recipe, local: Path | None) -> tuple[list[Source], li
                 failures.append(str(error))
                 continue
         if paths:
-            sources.append(Source(id, f"{paths[0].parent} (match {id})", recognise(paths)))
+            # In a folder of the match's own, the user's labels, events and settings count too.
+            own_folder = local and {path.parent.name for path in paths} == {id}
+            beside = [path for path in visible(paths[0].parent) if path.is_file()] if own_folder else []
+            sources.append(Source(id, f"{paths[0].parent} (match {id})", recognise(beside or paths)))
     if not sources:
         raise InputError(failures[0] if failures else f"{local}: has none of the files of the recipe '{recipe.name}'")
     return sources, failures

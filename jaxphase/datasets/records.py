@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -48,10 +49,14 @@ def write_records(folder: Path, name: str, example: Corpus, splits: Mapping[str,
     Builder.name = name
     tfds.disable_progress_bar()
     logging.set_verbosity(logging.ERROR)
-    with contextlib.redirect_stdout(io.StringIO()):
-        Builder(data_dir=folder, file_format="array_record").download_and_prepare(
-            download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-        )
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            Builder(data_dir=folder, file_format="array_record").download_and_prepare(
+                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+            )
+    except RuntimeError as error:  # how array_record reports a failed write, such as to a full disk
+        cause = re.search(r"failed: ([^;]+)", str(error))
+        raise OSError(cause[1] if cause else str(error).splitlines()[0]) from error
     remove(folder / "downloads")
 
 

@@ -9,6 +9,7 @@ import dataclasses
 import functools
 import json
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,14 +17,15 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxphase.datasets.corpus import Corpus
+from jaxphase.datasets.origins import ORIGINS, joined_origins
 from jaxphase.errors import ConfigError, InputError, nearest
-from jaxphase.files import read_head, read_text
+from jaxphase.files import local_path, read_head, read_text
 from jaxphase.graphs.tensors import Features, Graphs
 from jaxphase.runlength import offsets
 from jaxphase.taxonomy import Taxonomy
-from jaxphase.tracking.match import ABSENT
+from jaxphase.tracking.match import ABSENT, same_match
 
-DATASET_FORMAT = 1
+DATASET_FORMAT = 2
 MANIFEST = "dataset.json"
 KEPT_BYTES = 160 << 20
 
@@ -51,8 +53,19 @@ def read_manifest(folder: Path, name: str, what: str, version: int) -> dict[str,
         found = manifest["format_version"]
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / name}: damaged, or not written by jaxphase ({error})") from error
-    if found != version:
-        raise InputError(f"{folder}: {what} of format version {found}, but this jaxphase reads {version}; upgrade it")
+    if found not in range(1, version + 1):
+        raise InputError(
+            f"{folder}: {what} of format version {found}, but this jaxphase reads up to {version}; upgrade it"
+        )
+    return manifest
+
+
+def _migrated(manifest: dict[str, Any]) -> dict[str, Any]:
+    """In version 1, all matches had labels of one origin, and none had a signature."""
+    if manifest["format_version"] == 1:
+        for entry in manifest["matches"].values():
+            entry |= {"labels": manifest["labels"], "signature": None}
+        manifest |= {"account": []}
     return manifest
 
 
@@ -68,6 +81,10 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 def family(features: str) -> str:
     """Phase feature sets share their sequences and labels."""
     return "chain" if features == "shot" else "phase"
+
+
+def _are_copies(entry: dict[str, Any], other: dict[str, Any]) -> bool:
+    return entry["digest"] == other["digest"] or same_match(entry["signature"], other["signature"])
 
 
 class _Kept(dict[tuple, Graphs]):
@@ -91,7 +108,8 @@ class Dataset:
     def open(cls, folder: "str | Path | Dataset") -> "Dataset":
         if isinstance(folder, Dataset):
             return folder
-        return cls(Path(folder), read_manifest(Path(folder), MANIFEST, "prepared data set", DATASET_FORMAT))
+        folder = local_path(folder)
+        return cls(folder, _migrated(read_manifest(folder, MANIFEST, "prepared data set", DATASET_FORMAT)))
 
     @property
     def matches(self) -> list[str]:
@@ -117,10 +135,30 @@ class Dataset:
         self.features(features)
         return [id for id, entry in self.manifest["matches"].items() if entry[f"{family(features)}_labels"]]
 
-    def require(self, matches: list[str] | tuple[str, ...]) -> None:
+    def origins(self, matches: Iterable[str]) -> str:
+        """Where these matches' phase labels come from: keys of `ORIGINS`, joined by `+`."""
+        return joined_origins(self.manifest["matches"][id]["labels"] for id in matches)
+
+    @functools.cached_property
+    def original(self) -> dict[str, str]:
+        """For each match, the one that stands for all its copies under other names: that with the best labels."""
+        entries, original = self.manifest["matches"], dict[str, str]()
+        distinct: list[str] = []
+        for id in sorted(entries, key=lambda id: list(ORIGINS).index(entries[id]["labels"])):
+            original[id] = next((other for other in distinct if _are_copies(entries[id], entries[other])), id)
+            distinct += [id] * (original[id] == id)
+        return original
+
+    def require(self, matches: Iterable[str], setting: str | None = None) -> None:
+        """`setting` is the one that names them."""
         for id in matches:
             if id not in self.matches:
-                raise ConfigError(f"{self.folder}: has no match '{id}'; did you mean '{nearest(id, self.matches)}'?")
+                advice = f" It is named by {setting}; change that, as in '{setting}=[{self.matches[-1]}]'" * bool(
+                    setting
+                )
+                raise ConfigError(
+                    f"{self.folder}: has no match '{id}'; did you mean '{nearest(id, self.matches)}'?{advice}"
+                )
 
     def _index(self, matches: list[str], *keys: str) -> list[list[np.ndarray]]:
         self.require(matches)
@@ -147,6 +185,10 @@ class Dataset:
                 raise InputError(f"{self.folder / features}: damaged; prepare it again ({error})") from error
 
         return Corpus(spec, np.concatenate(lengths), read, np.concatenate(labels))
+
+    def steps(self, matches: list[str]) -> Int[np.ndarray, " matches"]:
+        """How many steps of phases each match has."""
+        return np.array([own.sum() for own in self._index(matches, "phase_lengths")[0]], dtype=int)
 
     def frames(self, matches: list[str]) -> Frames:
         truth, spell, step, labels = self._index(matches, *Frames._fields, "phase_labels")

@@ -1,7 +1,7 @@
 """One thin reader per format of events."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import kloppy.metrica
@@ -10,12 +10,13 @@ import kloppy.statsperform
 import numpy as np
 from kloppy.domain import EventType, SetPieceQualifier
 
+from jaxphase.readers.columns import SKILLCORNER_EVENTS
+from jaxphase.readers.event_table import read_event_table
 from jaxphase.readers.from_kloppy import side_of, to_metres
 from jaxphase.readers.providers import document
 from jaxphase.readers.sheets import read_rows
 from jaxphase.readers.source import Source
 from jaxphase.readers.tgan_demo import demo_table
-from jaxphase.taxonomy import slug
 from jaxphase.tracking.events import Event
 from jaxphase.tracking.match import ABSENT, Match
 
@@ -58,15 +59,17 @@ def kloppy_events(dataset: Any, match: Match) -> Iterator[Event]:
 def _skillcorner(source: Source, match: Match) -> Iterator[Event]:
     """A player possession gives a step for how it starts, and an event for how it ends."""
     home = str(json.load(document(source.one("skillcorner/metadata")))["home_team"]["id"])
-    columns = {"event_type", "frame_start", "frame_end", "team_id", "end_type"}
+    columns = set(SKILLCORNER_EVENTS)
     for row in read_rows(source.one("skillcorner/events"), columns.issubset, "SkillCorner's dynamic events columns"):
-        if row.text("match_id") not in ("", match.id):
+        if row.id("match_id") not in ("", match.id):
             raise row.error(f"an event of match {row.text('match_id')}, not of {match.id}")
         if row.text("event_type") == "player_possession":
-            who = int(row.text("team_id") != home), row.text("player_id")
+            who = int(row.id("team_id") != home), row.id("player_id")
             success = row.text("pass_outcome") in ("", "successful") and row.text("end_type") != "possession_loss"
-            yield Event(row.text("start_type"), *who, frame=row.integer("frame_start"))
-            yield Event(row.text("end_type"), *who, frame=row.integer("frame_end"), success=success, opens=False)
+            yield Event(row.text("start_type") or "unknown", *who, frame=row.integer("frame_start"))
+            yield Event(
+                row.text("end_type") or "unknown", *who, frame=row.integer("frame_end"), success=success, opens=False
+            )
 
 
 def _pff(source: Source, match: Match) -> Iterator[Event]:
@@ -79,36 +82,14 @@ def _pff(source: Source, match: Match) -> Iterator[Event]:
             yield Event(
                 name=name if name == "shot" else _PFF_RESTARTS.get(game.get("setpieceType"), name),
                 team=int(not game["homeTeam"]),
-                player=str(game.get("playerId")),
+                player=str(game.get("playerId") or ""),
                 frame=round((record.get("eventTime") or record["startTime"]) * fps),
                 success=(action.get("passOutcomeType") or action.get("crossOutcomeType") or "C") == "C",
             )
 
 
-def _table(kind: str) -> Callable[[Source, Match], Iterator[Event]]:
-    def read(source: Source, match: Match) -> Iterator[Event]:
-        sides = {"home": 0, "away": 1} | {slug(name): side for side, name in enumerate(match.teams)}
-        for row in read_rows(source.one(kind), {"type", "team"}.issubset, "the columns type and team"):
-            if slug(row.text("team")) not in sides:
-                raise row.error(f"team '{row.text('team')}' is none of home, away, {', '.join(match.teams)}")
-            frame, period = row.integer("frame", "start_frame"), row.integer("period")
-            seconds = row.seconds("time_s")
-            if frame is None and (period is None or seconds is None):
-                raise row.error("an event needs a frame, or a period and time_s")
-            x, y = row.number("x"), row.number("y")
-            yield Event(
-                name=row.text("type"),
-                team=sides[slug(row.text("team"))],
-                player=row.text("player"),
-                frame=frame,
-                period=period or 0,
-                seconds=np.nan if seconds is None else seconds,
-                success=slug(row.text("success")) not in ("0", "false", "no"),
-                x=np.nan if x is None else x,
-                y=np.nan if y is None else y,
-            )
-
-    return read
+def _table(kind: str) -> Callable[[Source, Match], Iterable[Event]]:
+    return lambda source, match: read_event_table(source.one(kind), match, source.settings)
 
 
 def _through_kloppy(provider: str, load: Callable[..., Any]) -> Callable[[Source, Match], Iterator[Event]]:
@@ -127,7 +108,7 @@ def _tgan_demo(source: Source, match: Match) -> Iterator[Event]:
 
 
 # By the kind of file that each reads. The first that a folder has is used.
-EVENT_READERS: dict[str, Callable[[Source, Match], Iterator[Event]]] = {
+EVENT_READERS: dict[str, Callable[[Source, Match], Iterable[Event]]] = {
     "user/events": _table("user/events"),
     "skillcorner/events": _skillcorner,
     "pff/events": _pff,

@@ -7,20 +7,21 @@ import numpy as np
 from jaxtyping import Float
 from kloppy.domain import BallState, Ground, Orientation, Origin, Unit, VerticalOrientation
 
-from jaxphase.tracking.feed import Feed, Player, pitch_in_metres, role_group
-from jaxphase.tracking.match import ABSENT
+from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, Player, pitch_in_metres, role_group
+from jaxphase.tracking.match import ABSENT, DEFAULT_PITCH
 
 _SIDES = {Ground.HOME: 0, Ground.AWAY: 1}
 _FIRST_DIRECTION = {Orientation.HOME_AWAY: 1, Orientation.AWAY_HOME: -1}
 _NOWHERE = (np.nan,) * 3
 
 
-def from_kloppy(dataset: Any, fallback_id: str = "match") -> Feed:
+def from_kloppy(dataset: Any, fallback_id: str = "match", pitch: tuple[float, float] | None = None) -> Feed:
+    """`pitch` replaces the size that the data set states."""
     if dataset.metadata.orientation in (Orientation.BALL_OWNING_TEAM, Orientation.ACTION_EXECUTING_TEAM):
         dataset = dataset.transform(to_orientation=Orientation.STATIC_HOME_AWAY)
     metadata, frames = dataset.metadata, dataset.records
-    notes: list[str] = []
-    pitch = pitch_in_metres(metadata.pitch_dimensions.pitch_length, metadata.pitch_dimensions.pitch_width, notes)
+    stated = pitch or pitch_in_metres(metadata.pitch_dimensions.pitch_length, metadata.pitch_dimensions.pitch_width)
+    pitch = stated or DEFAULT_PITCH
 
     players, counts, sightings = _sightings(frames)
     known = sightings[:, 0] != ABSENT
@@ -50,7 +51,8 @@ def from_kloppy(dataset: Any, fallback_id: str = "match") -> Feed:
         position=to_metres(sightings[known, 1:], metadata, pitch),
         rate=metadata.frame_rate,
         stated_direction={1: first, 2: -first, 3: first, 4: -first} if first else {},
-        notes=notes,
+        from_corner=not _is_scaled(metadata) and metadata.coordinate_system.origin is not Origin.CENTER,
+        guessed=() if stated else PITCH_SETTINGS,
     )
 
 
@@ -80,10 +82,15 @@ def _sightings(frames: list[Any]) -> tuple[list[Player], list[int], Float[np.nda
     return list(numbers), counts, np.array(values).reshape(-1, 3)
 
 
+def _is_scaled(metadata: Any) -> bool:
+    """Whether positions are shares of the pitch rather than lengths."""
+    return metadata.pitch_dimensions.unit is Unit.NORMED or metadata.pitch_dimensions.standardized
+
+
 def to_metres(xy: Float[np.ndarray, "n 2"], metadata: Any, pitch: tuple[float, float]) -> Float[np.ndarray, "n 2"]:
     dimensions, system = metadata.pitch_dimensions, metadata.coordinate_system
     size = np.array(pitch)
-    if dimensions.unit is Unit.NORMED or dimensions.standardized:
+    if _is_scaled(metadata):
         low, high = np.array([(axis.min, axis.max) for axis in (dimensions.x_dim, dimensions.y_dim)], dtype=float).T
         centred = ((xy - low) / (high - low) - 0.5) * size
     else:

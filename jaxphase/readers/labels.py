@@ -6,15 +6,15 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxphase.errors import InputError
-from jaxphase.readers.intervals import Interval, classes_of, paint, read_intervals
+from jaxphase.readers.intervals import Interval, LabelFile, paint, read_label_file
+from jaxphase.readers.match_settings import MatchSettings
 from jaxphase.runlength import find_runs, ranges
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy
+from jaxphase.tracking.clock import MATCH_CLOCK, SLACK_SECONDS, frame_clock, kick_off_among, period_shift
 from jaxphase.tracking.control import ball_at
-from jaxphase.tracking.match import SHOT, Match
+from jaxphase.tracking.match import SHOT, Match, match_clock
 from jaxphase.tracking.possession import spells
 
-SLACK_SECONDS = 15.0
-"""How far a label may reach past a period's tracked frames."""
 GAIN_WINDOW_SECONDS = 4.0
 GAIN_METRES = 4.0
 FINISHING_SECONDS = 1.0
@@ -42,7 +42,7 @@ def _rows(interval: Interval, match: Match, periods: dict[int, slice]) -> tuple[
         raise interval.row.error(
             "times need their period: add a period column or, in XML, instances coded 'Period 1' and 'Period 2'"
         )
-    rows = periods.get(period or next(iter(periods)))
+    rows = periods.get(next(iter(periods)) if period is None else period)
     if rows is None:
         raise interval.row.error(f"period {period} is not in the match, which has {', '.join(map(str, periods))}")
 
@@ -64,15 +64,60 @@ def _rows(interval: Interval, match: Match, periods: dict[int, slice]) -> tuple[
     return edge("start", interval.start_frame, interval.start_s), edge("end", interval.end_frame, interval.end_s)
 
 
-def read_labels(path: Path, match: Match, taxonomy: Taxonomy) -> Int[np.ndarray, " frames"]:
+def _from_kick_offs(file: LabelFile, match: Match, settings: MatchSettings) -> list[Interval]:
+    """The intervals with periods that count from 1 and seconds that count from kick-off."""
+    numbered = [interval for interval in file.intervals if interval.period is not None]
+    periods, frames = np.array([i.period for i in numbered], int), np.array([i.start_frame for i in numbered], float)
+    shift = period_shift(match, periods, frames, settings.first_period)
+    only = int(match.period[0]) if match.period[0] == match.period[-1] else None
+    by_period: dict[int | None, list[Interval]] = {}
+    for interval in file.intervals:
+        period = only if interval.period is None else interval.period + shift
+        by_period.setdefault(period, []).append(interval._replace(period=period))
+    moved = []
+    for period, own in by_period.items():
+        offset = 0.0 if period is None else _kick_off(own, period, match, settings)
+        for interval in own:
+            start, end = (None if time is None else time - offset for time in (interval.start_s, interval.end_s))
+            moved.append(interval._replace(start_s=start, end_s=end))
+    return sorted(moved, key=lambda interval: (str(interval.row.place), interval.row.line))
+
+
+def _kick_off(intervals: list[Interval], period: int, match: Match, settings: MatchSettings) -> float:
+    """What to subtract from one period's times. Rows that have frames as well settle it."""
+    edges = [edge for i in intervals for edge in ((i.start_frame, i.start_s), (i.end_frame, i.end_s))]
+    frame, seconds = np.array(edges, dtype=float).T
+    periods = np.full(len(frame), period)
+    ahead = match_clock(periods, seconds) - frame_clock(match, frame, periods)
+    if np.isfinite(ahead).any():
+        offsets = np.array([0, MATCH_CLOCK[period], match.kick_offs[period - 1]])
+        return float(offsets[np.abs(offsets - np.nanmedian(ahead)).argmin()])
+    try:
+        return kick_off_among(match, period, seconds[np.isfinite(seconds)], settings.clock)
+    except ValueError as error:
+        raise min(intervals, key=lambda interval: interval.start_s or np.inf).row.error(str(error)) from error
+
+
+def labels_on_frames(
+    file: LabelFile, match: Match, taxonomy: Taxonomy, settings: MatchSettings | None = None
+) -> Int[np.ndarray, " frames"]:
     """A class for each frame of the match, `UNLABELLED` where the file gives none."""
-    every = read_intervals(path)
-    intervals = [interval for interval in every if interval.row.text("match_id") in ("", match.id)]
-    if not intervals:
-        raise InputError(f"{path}: has labels of match {every[0].row.text('match_id')}, not of {match.id}")
+    for interval in file.intervals:
+        if interval.match_id not in ("", match.id):
+            raise interval.row.error(
+                f"has labels of match {interval.match_id}, not of {match.id}; correct the match_id"
+            )
+    if not file.is_timeline:
+        try:
+            file = file._replace(intervals=_from_kick_offs(file, match, settings or MatchSettings()))
+        except ValueError as error:
+            raise InputError(f"{file.path}: {error}") from error
     periods = {int(match.period[start]): slice(start, stop) for start, stop in zip(*find_runs(match.period))}
-    classes = classes_of(intervals, taxonomy)
-    return paint(len(match.frame), intervals, classes, [_rows(interval, match, periods) for interval in intervals])
+    return paint(len(match.frame), file, taxonomy, [_rows(interval, match, periods) for interval in file.intervals])
+
+
+def read_labels(path: Path, match: Match, taxonomy: Taxonomy) -> Int[np.ndarray, " frames"]:
+    return labels_on_frames(read_label_file(path, taxonomy, match.teams), match, taxonomy)
 
 
 def vendor_derived(vendor: Int[np.ndarray, " frames"], match: Match) -> Int[np.ndarray, " frames"]:

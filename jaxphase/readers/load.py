@@ -6,23 +6,18 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from jaxphase.errors import InputError, OutputError
+from jaxphase.errors import OutputError
 from jaxphase.outputs import cache_folder, fingerprint, staged_file
-from jaxphase.readers.source import Source, find_sources
+from jaxphase.readers.finding import one_source
+from jaxphase.readers.source import LABEL_KINDS, Source
 from jaxphase.tracking.match import Match
-
-
-def one_source(path: str | Path) -> Source:
-    sources = find_sources(path)
-    if len(sources) > 1:
-        raise InputError(f"{path}: holds {len(sources)} matches; give the folder of one")
-    return sources[0]
 
 
 def cache_entry(source: Source, provider: str | None) -> Path:
     """Where the parsed match is kept. The name changes with the files, and with the code that reads them."""
-    files = [path for kind, paths in source.files.items() if not kind.endswith("/labels") for path in paths]
-    code = list(Path(__file__).parent.glob("*.py"))
+    read = [paths for kind, paths in source.files.items() if kind not in LABEL_KINDS and not kind.startswith("?/")]
+    files, package = [path for paths in read for path in paths], Path(__file__).parents[1]
+    code = [*package.glob("readers/*.py"), *package.glob("tracking/*.py")]
     key = fingerprint(files + code, source.name, provider, importlib.metadata.version("kloppy"))
     return cache_folder() / "matches" / f"{key}.npz"
 
@@ -59,16 +54,19 @@ def load_match(match: Any, provider: str | None = None, events: Any = None) -> M
 
     from jaxphase.readers.event_readers import kloppy_events
     from jaxphase.readers.from_kloppy import from_kloppy
-    from jaxphase.readers.long_table import TableSettings, from_table
+    from jaxphase.readers.long_table import from_table
+    from jaxphase.readers.match_settings import MatchSettings
     from jaxphase.readers.parse import blaming
+    from jaxphase.readers.table_columns import columns_of
     from jaxphase.tracking.clean import clean
+    from jaxphase.tracking.clock import from_kick_offs
     from jaxphase.tracking.events import with_events
 
     with blaming(f"the {type(match).__name__} given"):
         if isinstance(match, pd.DataFrame):
-            match = clean(
-                from_table(match.reset_index(drop=True), TableSettings.checked(match.attrs, "DataFrame.attrs"))
-            )
+            settings = MatchSettings.checked(match.attrs, "DataFrame.attrs")
+            match = from_table(columns_of(match.reset_index(drop=True)), settings)
+            match = from_kick_offs(match) if settings.kick_offs is None else match
         elif not isinstance(match, Match):
             match = clean(from_kloppy(match))
         return match if events is None else with_events(match, list(kloppy_events(events, match)))

@@ -1,162 +1,172 @@
-"""The long table: one row per object per frame, as CSV or Parquet, for feeds that kloppy does not read."""
+"""The long table: one row per object per frame, for feeds that kloppy does not read."""
 
-import io
-from pathlib import Path
-from typing import Literal
+import dataclasses
 
 import numpy as np
-import pandas as pd
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Int
 
-from jaxphase.files import MAX_TRACKING_BYTES, read_bytes, read_text
-from jaxphase.readers.sheets import find_header
+from jaxphase.errors import counted
+from jaxphase.readers import table_clock
+from jaxphase.readers.columns import TRACKING, TRACKING_OPTIONAL
+from jaxphase.readers.match_settings import MatchSettings
+from jaxphase.readers.sheets import is_blank, truth
 from jaxphase.readers.source import Source
-from jaxphase.settings import Settings, read_yaml
+from jaxphase.readers.table_columns import Columns, read_columns
+from jaxphase.readers.table_positions import read_positions
 from jaxphase.taxonomy import slug
-from jaxphase.tracking.feed import Feed, Player, pitch_in_metres, role_group
-from jaxphase.tracking.match import ABSENT
+from jaxphase.tracking.clean import clean
+from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, Player, role_group
+from jaxphase.tracking.match import ABSENT, Match
+from jaxphase.tracking.teams import SIDE_WORDS, sides_of
 
-COLUMNS = ("frame", "period", "time_s", "team", "player", "x", "y")
-_NOT_PLAYERS = {"", "ball", "referee", "official", "unknown", "other"}
-_TRUTH = {"true": 1, "1": 1, "1_0": 1, "yes": 1, "alive": 1, "false": 0, "0": 0, "0_0": 0, "no": 0, "dead": 0, "": 0}
-
-
-class TableSettings(Settings):
-    """The optional `match.yaml` beside the table."""
-
-    id: str | None = None
-    home: str | None = None
-    away: str | None = None
-    pitch_length: str | None = None
-    pitch_width: str | None = None
-    units: Literal["metres", "centimetres", "yards", "fraction", "percent"] | None = None
-    origin: Literal["centre", "corner"] | None = None
-    y_axis: Literal["up", "down"] = "up"
+_GUESSES = ("units", "origin", *PITCH_SETTINGS, "time_units")
+_BALL = {"ball", "football"}
+_NOT_PLAYERS = {"referee", "referees", "ref", "official", "officials", "unknown", "other", *_BALL}
+_NOBODY = {"dead", "out", "neutral", "loose", "nobody"}
 
 
-def read_long_table(source: Source) -> Feed:
-    path, settings = source.one("table/tracking"), source.optional("table/settings")
-    return from_table(
-        _read(path), TableSettings.checked(read_yaml(settings), settings) if settings else TableSettings(), source.name
+@dataclasses.dataclass(frozen=True)
+class _Teams:
+    names: tuple[str, str]
+    sides: dict[str, int]
+    """By the spellings of the team column."""
+    home_known: bool
+
+
+def _teams(words: list[str], settings: MatchSettings, notes: list[str]) -> _Teams:
+    spellings = [word for word in words if not is_blank(word) and slug(word) not in _NOT_PLAYERS]
+    stated = settings.home, settings.away
+    sides = sides_of(spellings, stated, settings.teams)
+    # Spellings that differ only in case or punctuation are one team's.
+    rest = sorted({slug(word) or word for word in spellings if word not in sides})
+    free = [side for side in (0, 1) if side not in sides.values()]
+    if len(rest) != len(free) or any(stated[side] for side in free):
+        listed, names = ", ".join(spellings[:6]) or "none", " and ".join(filter(None, stated))
+        fault = f"the team column has {listed}" + (f", but match.yaml has {names}" if names else ", not two teams")
+        raise ValueError(f"{fault}; use the same names, or list them as `teams: {{NAME: home, OTHER: away}}`")
+    sides |= {word: free[rest.index(slug(word) or word)] for word in spellings if word not in sides}
+    home, away = (stated[side] or min(word for word in sides if sides[word] == side) for side in (0, 1))
+    if len(free) == 2:
+        notes.append(f"home team not given: {home} is listed first")
+    return _Teams((home, away), sides, len(free) < 2)
+
+
+def _per_frame(
+    columns: Columns, name: str, values: Int[np.ndarray, " rows"], row: Int[np.ndarray, " rows"]
+) -> Int[np.ndarray, " frames"]:
+    """What the rows of each frame agree on, or `ABSENT` where all are empty."""
+    agreed = np.full(row.max() + 1, ABSENT)
+    agreed[row[values != ABSENT][::-1]] = values[values != ABSENT][::-1]
+    columns.refuse((values != ABSENT) & (values != agreed[row]), "differs from other rows of its frame", name)
+    return agreed
+
+
+def _possession(
+    columns: Columns, row: Int[np.ndarray, " rows"], teams: _Teams, settings: MatchSettings
+) -> tuple[Int[np.ndarray, " frames"], Bool[np.ndarray, " frames"] | None]:
+    """The team in possession and whether the ball is in play, as far as the table says."""
+    codes, words = columns.words("possession")
+    named = [word for word in words if not is_blank(word) and slug(word) not in _NOBODY]
+    spelled = {word: ("home", "away")[side] for word, side in teams.sides.items()}
+    sides = sides_of(named, teams.names, spelled | settings.teams)
+    unknown = np.array([word in named and word not in sides for word in words])
+    columns.refuse(
+        unknown[codes], f"is neither {' nor '.join(teams.names)}; list it under `teams` in match.yaml", "possession"
     )
+    by_side = np.array(
+        [not teams.home_known and slug(word) in {*SIDE_WORDS, "h", "a"} and word not in spelled for word in words]
+    )
+    columns.refuse(by_side[codes], f"could be {' or '.join(teams.names)}; state `home` in match.yaml", "possession")
+    owner = _per_frame(columns, "possession", np.array([sides.get(word, ABSENT) for word in words])[codes], row)
+
+    codes, words = columns.words("in_play")
+    columns.refuse(
+        np.array([not is_blank(w) and truth(w) is None for w in words])[codes], "is not true or false", "in_play"
+    )
+    stated = np.array([ABSENT if is_blank(word) else int(bool(truth(word))) for word in words])[codes]
+    if (stated != ABSENT).any():
+        return owner, _per_frame(columns, "in_play", stated, row) == 1
+    return owner, owner != ABSENT if (owner == ABSENT).any() and (owner != ABSENT).any() else None
 
 
-def _read(path: Path) -> pd.DataFrame:
-    if ".parquet" in path.suffixes:
-        return pd.read_parquet(io.BytesIO(read_bytes(path, MAX_TRACKING_BYTES)))
-    text = read_text(path, MAX_TRACKING_BYTES)
-    skipped, delimiter = find_header(text[: 1 << 16], path, set(COLUMNS).issubset, f"the columns {', '.join(COLUMNS)}")
-    return pd.read_csv(io.StringIO(text), sep=delimiter, skiprows=skipped, skipinitialspace=True, low_memory=False)
+def _players(columns: Columns, side: Int[np.ndarray, " rows"]) -> tuple[list[Player], Int[np.ndarray, " sightings"]]:
+    """The players, and the one in each row that has a side."""
+    (code, ids), (name, names), (role, roles) = (columns.words(column) for column in ("player", "name", "role"))
+    columns.refuse((side != ABSENT) & (code == 0), "has a team but no player")
+    rows = np.flatnonzero(side != ABSENT)
+    _, example, player = np.unique(code[rows] * 2 + side[rows], return_index=True, return_inverse=True)
+    players = [
+        Player(ids[code[row]], names[name[row]] or ids[code[row]], int(side[row]), role_group(roles[role[row]]))
+        for row in rows[example]
+    ]
+    return players, player
 
 
-def _numbers(column: pd.Series) -> Float[np.ndarray, " rows"]:
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    text = column.astype("string").str.strip().str.replace(",", ".").replace("", None)
-    values = pd.to_numeric(text, errors="coerce")
-    if (bad := values.isna() & text.notna()).any():
-        raise ValueError(f"{column.name} '{column[bad].iloc[0]}' in data row {bad.idxmax() + 1} is not a number")
-    return values.to_numpy(dtype=float, na_value=np.nan)
-
-
-def _words(column: pd.Series) -> tuple[Int[np.ndarray, " rows"], list[str]]:
-    """Each row's index into the column's distinct texts. Empty cells are the last, ''."""
-    codes, values = pd.factorize(column)
-    words = [f"{value:.0f}" if isinstance(value, float) else str(value).strip() for value in values]
-    return np.where(codes < 0, len(words), codes), [*words, ""]
-
-
-def _teams(words: list[str], settings: TableSettings) -> tuple[dict[str, int], tuple[str, str]]:
-    """Which side each spelling stands for, and the teams' names."""
-    found = {slug(word): word for word in words if slug(word) not in _NOT_PLAYERS}
-    if len(found) != 2:
-        raise ValueError(f"the team column must name two teams and 'ball', but has {', '.join(words[:6])}")
-    home = {"home", slug(settings.home or "")}
-    order = sorted(found, key=lambda key: (key not in home, key == "away", key))
-    names = settings.home or found[order[0]], settings.away or found[order[1]]
-    return {"home": 0, "away": 1, order[0]: 0, order[1]: 1}, names
-
-
-def _to_metres(
-    xy: Float[np.ndarray, "rows 2"], pitch: tuple[float, float], settings: TableSettings, notes: list[str]
-) -> tuple[Float[np.ndarray, "rows 2"], float]:
-    """Positions from the centre spot, and metres per unit of height."""
-    low, high = np.nanpercentile(xy, [0.1, 99.9], axis=0)
-    reach = np.abs([low, high]).max()
-    origin = settings.origin or ("centre" if low.min() < -0.15 * reach else "corner")
-    units = settings.units or ("fraction" if reach < 1.5 else "centimetres" if reach > 500 else "metres")
-    if settings.units is None and units == "metres" and origin == "corner" and high[1] > pitch[1] + 6:
-        raise ValueError(f"y reaches {high[1]:.0f}, which is not metres; state `units` in match.yaml")
-    if settings.units is None and units == "fraction" and origin == "centre" and reach > 0.6:
-        raise ValueError("positions between -1 and 1 are not read; use metres, or fractions of the pitch")
-    if None in (settings.units, settings.origin):
-        notes.append(f"positions read as {units} from the {origin}")
-    size = np.array(pitch)
-    scale = {"metres": 1, "centimetres": 0.01, "yards": 0.9144, "fraction": size, "percent": size / 100}[units]
-    centred = xy * scale - (size / 2 if origin == "corner" else 0)
-    return centred * (1, 1 if settings.y_axis == "up" else -1), scale if isinstance(scale, float) else 1.0
-
-
-def from_table(table: pd.DataFrame, settings: TableSettings, name: str = "match") -> Feed:
-    table = table.rename(columns=lambda column: slug(str(column))).dropna(how="all")
-    if missing := [column for column in COLUMNS if column not in table]:
-        raise ValueError(f"the column '{missing[0]}' is missing")
-    for column in ("z", "role", "name", "possession", "in_play"):
-        table[column] = table.get(column, np.nan)
-    notes: list[str] = []
-    pitch = pitch_in_metres(settings.pitch_length, settings.pitch_width, notes)
-    frame, period, time, x, y, z = (_numbers(table[column]) for column in ("frame", "period", "time_s", "x", "y", "z"))
-    if (bad := ~np.isfinite(frame + period + time) | (frame % 1 != 0)).any():
-        raise ValueError(f"data row {table.index[bad][0] + 1} lacks a whole frame number, a period or a time")
-    xy, height_scale = _to_metres(np.stack([x, y], axis=1), pitch, settings, notes)
+def _frames(columns: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray, Int[np.ndarray, " rows"]]:
+    """Each distinct frame's number, period and time, and the frame that each row belongs to."""
+    frame, period, time = (columns.numbers(name) for name in ("frame", "period", "time_s"))
+    whole = (frame % 1 == 0) & (np.abs(frame) < 2**48) & (period % 1 == 0) & (np.abs(period) < 8)
+    columns.refuse(~(whole & np.isfinite(time)), "lacks a whole frame number, a period from 1 to 4, or a time")
     _, first, row = np.unique(frame * 16 + period, return_index=True, return_inverse=True)
+    columns.refuse(np.abs(time - time[first][row]) > 0.02, "differs from other rows of its frame", "time_s")
+    return frame[first].astype(np.int64), period[first].astype(int), time[first], row
 
-    team_code, team_words = _words(table["team"])
-    sides, teams = _teams(team_words, settings)
-    side = np.array([sides.get(slug(word), ABSENT) for word in team_words])[team_code]
-    is_ball = np.array([slug(word) == "ball" for word in team_words])[team_code]
+
+def from_table(columns: Columns, settings: MatchSettings, name: str = "match") -> Match:
+    if columns.table.empty:
+        raise ValueError("the table has no rows")
+    notes: list[str] = []
+    frame, period, time, row = _frames(columns)
+    first_period = table_clock.first_period(period, settings.first_period)
+    if first_period == 0:
+        period = period + 1
+        notes.append("periods read as counting from 0")
+    time = table_clock.seconds(frame, period, time, settings, notes)
+
+    (team, words), (code, ids) = columns.words("team"), columns.words("player")
+    teams = _teams(words, settings, notes)
+    side = np.array([teams.sides.get(word, ABSENT) for word in words])[team]
+    is_ball = np.array([slug(word) in _BALL for word in words])[team]
+    is_ball |= (side == ABSENT) & np.array([slug(id) in _BALL for id in ids])[code]
     if not is_ball.any():
         raise ValueError("no row has 'ball' in the team column")
-    ball = np.full((len(first), 3), np.nan)
-    ball[row[is_ball]] = np.column_stack([xy[is_ball], z[is_ball] * height_scale])
+    if len(others := team[(side == ABSENT) & ~is_ball]):
+        notes.append(f"rows of neither team dropped: {counted(words[word] or 'no team' for word in others.tolist())}")
+    if unused := [
+        name for name in columns.table if name not in (*TRACKING, *TRACKING_OPTIONAL, "") and "unnamed" not in name
+    ]:
+        notes.append(f"columns not used: {', '.join(unused[:20])}")
 
-    def per_frame(column: str, meanings: dict[str, int], default: int) -> Int[np.ndarray, " frames"]:
-        codes, words = _words(table[column])
-        if unknown := [word for word in words if slug(word) not in meanings]:
-            raise ValueError(f"{column} '{unknown[0]}' is none of {', '.join(filter(None, meanings))}")
-        values = np.full(len(first), default)
-        np.maximum.at(values, row, np.array([meanings[slug(word)] for word in words])[codes])
-        return values
-
-    owner = per_frame("possession", sides | {"": ABSENT, "none": ABSENT}, ABSENT)
-    alive = per_frame("in_play", _TRUTH, 0).astype(bool) if table["in_play"].notna().any() else None
-    if alive is None and (owner == ABSENT).any() and (owner != ABSENT).any():
-        alive = owner != ABSENT
-
-    playing = np.flatnonzero(side != ABSENT)
-    code, ids = _words(table["player"].iloc[playing])
-    _, example, player = np.unique(code * 2 + side[playing], return_index=True, return_inverse=True)
-    rows = table.iloc[playing[example]]
-    players = [
-        Player(ids[number], str(label) if pd.notna(label) else ids[number], int(team), role_group(role))
-        for number, label, team, role in zip(code[example], rows["name"], side[playing[example]], rows["role"])
-    ]
-    if any(not entry.id for entry in players):
-        raise ValueError(f"data row {table.index[playing[code == len(ids) - 1][0]] + 1} has a team but no player")
-    return Feed(
+    xyz = np.stack([columns.numbers(axis) for axis in "xyz"], axis=1)
+    xyz, pitch, from_corner = read_positions(xyz, side, period[row], settings, notes)
+    ball, balls = np.full((len(frame), 3), np.nan), np.flatnonzero(is_ball & np.isfinite(xyz[:, 0]))
+    ball[row[balls[::-1]]] = xyz[balls[::-1]]
+    if repeated := len(balls) - int(np.isfinite(ball[:, 0]).sum()):
+        notes.append(f"{repeated:,} repeated rows of the ball dropped")
+    players, player = _players(columns, side)
+    owner, alive = _possession(columns, row, teams, settings)
+    feed = Feed(
         id=settings.id or name,
         provider="table",
-        teams=teams,
+        teams=teams.names,
         pitch=pitch,
         players=players,
-        frame=frame[first].astype(np.int64),
-        period=period[first].astype(int),
-        time=time[first],
+        frame=frame,
+        period=period,
+        time=time,
         ball=ball,
         owner=owner,
         alive=alive,
-        row=row[playing],
+        row=row[side != ABSENT],
         player=player,
-        position=xy[playing],
+        position=xyz[side != ABSENT, :2],
         notes=notes,
+        guessed=tuple(name for name in _GUESSES if getattr(settings, name) is None),
+        from_corner=from_corner,
+        kick_offs=table_clock.kick_offs(period, time, settings.kick_offs),
     )
+    return dataclasses.replace(clean(feed), home_known=teams.home_known, first_period=first_period)
+
+
+def read_long_table(source: Source) -> Match:
+    return from_table(read_columns(source.one("table/tracking")), source.settings, source.name)

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import kloppy.hawkeye
 import kloppy.metrica
@@ -18,11 +19,12 @@ import kloppy.tracab
 from lxml import etree
 
 from jaxphase.errors import InputError
-from jaxphase.files import MAX_FRAMES, MAX_TABLE_BYTES, MAX_TRACKING_BYTES, read_bytes, read_head
+from jaxphase.files import DECOMPRESSORS, MAX_FRAMES, MAX_TABLE_BYTES, MAX_TRACKING_BYTES, is_xml, read_bytes, read_head
 from jaxphase.readers.from_kloppy import from_kloppy
 from jaxphase.readers.recognise import HEAD_BYTES
 from jaxphase.readers.source import Source
-from jaxphase.tracking.feed import Feed, pitch_in_metres
+from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, pitch_in_metres
+from jaxphase.tracking.match import DEFAULT_PITCH
 
 
 def frames_file(path: Path) -> io.BytesIO:
@@ -33,14 +35,29 @@ def frames_file(path: Path) -> io.BytesIO:
     return io.BytesIO(data)
 
 
+def _require_limits(paths: list[Path]) -> None:
+    """For files that kloppy opens itself."""
+    for path in paths:
+        if path.suffix in DECOMPRESSORS:
+            read_bytes(path, MAX_TRACKING_BYTES)
+
+
 def document(path: Path) -> io.BytesIO:
     """A small JSON or XML file. It is parsed here first, so that a fault is blamed on the right file."""
-    data = read_bytes(path, MAX_TABLE_BYTES).strip()
+    data = read_bytes(path, MAX_TABLE_BYTES).lstrip()
     try:
-        (etree.fromstring if data.startswith(b"<") else json.loads)(data)
+        (etree.fromstring if is_xml(data) else json.loads)(data)
     except (ValueError, etree.XMLSyntaxError) as error:
         raise InputError(f"{path}: truncated or malformed ({error})") from error
     return io.BytesIO(data)
+
+
+def _feed(dataset: Any, source: Source, states_pitch: bool = True) -> Feed:
+    """`states_pitch` is false where the size that kloppy gives is only its default."""
+    feed = from_kloppy(dataset, source.name, source.settings.pitch)
+    if not states_pitch and not source.settings.pitch:
+        feed.guessed = PITCH_SETTINGS
+    return feed
 
 
 def _same_match(feed: Feed, source: Source, stated: re.Match | None) -> Feed:
@@ -54,8 +71,8 @@ def _same_match(feed: Feed, source: Source, stated: re.Match | None) -> Feed:
 def _skillcorner(source: Source) -> Feed:
     tracking = source.one("skillcorner/tracking")
     metadata = json.load(document(source.one("skillcorner/metadata")))
-    notes: list[str] = []
-    length, width = pitch_in_metres(metadata.get("pitch_length"), metadata.get("pitch_width"), notes)
+    stated = source.settings.pitch or pitch_in_metres(metadata.get("pitch_length"), metadata.get("pitch_width"))
+    length, width = stated or DEFAULT_PITCH
     metadata |= {"referees": metadata.get("referees") or [], "pitch_length": length, "pitch_width": width}
     dataset = kloppy.skillcorner.load(
         io.BytesIO(json.dumps(metadata).encode()),
@@ -64,27 +81,26 @@ def _skillcorner(source: Source) -> Feed:
         include_empty_frames=True,
         data_version="V3" if b'"player_data"' in read_head(tracking, HEAD_BYTES) else "V2",
     )
-    feed = from_kloppy(dataset, source.name)
-    feed.notes += notes
+    feed = _feed(dataset, source, states_pitch=bool(stated))
     return _same_match(feed, source, re.match(r"(\d+)_tracking", tracking.name))
 
 
 def _tracab(source: Source) -> Feed:
     files = document(source.one("tracab/metadata")), frames_file(source.one("tracab/tracking"))
-    return from_kloppy(kloppy.tracab.load(*files, coordinates="tracab"), source.name)
+    return _feed(kloppy.tracab.load(*files, coordinates="tracab"), source)
 
 
 def _sportec(source: Source) -> Feed:
     tracking = source.one("sportec/tracking")
     files = document(source.one("sportec/metadata")), frames_file(tracking)
-    feed = from_kloppy(kloppy.sportec.load_tracking(*files, coordinates="sportec"), source.name)
+    feed = _feed(kloppy.sportec.load_tracking(*files, coordinates="sportec"), source)
     return _same_match(feed, source, re.search(rb'MatchId="([^"]+)"', read_head(tracking, HEAD_BYTES)))
 
 
 def _pff(source: Source) -> Feed:
     tracking = source.one("pff/tracking")
     files = document(source.one("pff/metadata")), document(source.one("pff/rosters")), frames_file(tracking)
-    feed = from_kloppy(kloppy.pff.load_tracking(*files, coordinates="pff"), source.name)
+    feed = _feed(kloppy.pff.load_tracking(*files, coordinates="pff"), source)
     return _same_match(feed, source, re.search(rb'"gameRefId": ?(\d+)', read_head(tracking, HEAD_BYTES)))
 
 
@@ -92,16 +108,15 @@ def _metrica(source: Source) -> Feed:
     tracking = source.many("metrica/tracking")
     if b"Period,Frame" not in read_head(tracking[0], HEAD_BYTES):
         files = document(source.one("metrica/metadata")), frames_file(source.one("metrica/tracking"))
-        return from_kloppy(kloppy.metrica.load_tracking_epts(*files, coordinates="metrica"), source.name)
+        return _feed(kloppy.metrica.load_tracking_epts(*files, coordinates="metrica"), source)
     if len(tracking) != 2:
         raise InputError(f"{source.place}: Metrica's CSV format needs two files, one for each team")
     home, away = sorted(tracking, key=lambda path: b"away" in (path.name.encode() + read_head(path, 32)).lower())
     dataset = kloppy.metrica.load_tracking_csv(frames_file(home), frames_file(away), coordinates="metrica")
-    feed = from_kloppy(dataset, source.name)
+    feed = _feed(dataset, source, states_pitch=False)
     # kloppy turns this format's y upwards, but still declares it as pointing down.
     feed.position[:, 1] *= -1
     feed.ball[:, 1] *= -1
-    feed.notes.append("pitch size not given: assumed 105 x 68 m")
     return feed
 
 
@@ -112,7 +127,7 @@ def _secondspectrum(source: Source) -> Feed:
     metadata = lineups if lineups and alone else source.one("secondspectrum/metadata")
     files = document(metadata), frames_file(source.one("secondspectrum/tracking"))
     dataset = kloppy.secondspectrum.load(*files, lineups and document(lineups), coordinates="secondspectrum")
-    return from_kloppy(dataset, source.name)
+    return _feed(dataset, source)
 
 
 def _hawkeye(source: Source) -> Feed:
@@ -122,26 +137,26 @@ def _hawkeye(source: Source) -> Feed:
     metadata = source.optional("hawkeye/metadata")
     if metadata:
         document(metadata)
+    _require_limits(ball + players)
     # A match has gigabytes of these, so kloppy opens them itself, one at a time.
     dataset = kloppy.hawkeye.load(ball, players, meta_data=metadata, coordinates="hawkeye")
-    feed = from_kloppy(dataset, source.name)
-    feed.notes += [] if metadata else ["pitch size not given: assumed 105 x 68 m"]
-    return feed
+    return _feed(dataset, source, states_pitch=bool(metadata))
 
 
 def _statsperform(source: Source) -> Feed:
     files = document(source.one("statsperform/metadata")), frames_file(source.one("statsperform/tracking"))
-    return from_kloppy(kloppy.statsperform.load_tracking(*files, coordinates="sportvu"), source.name)
+    return _feed(kloppy.statsperform.load_tracking(*files, coordinates="sportvu"), source)
 
 
 def _signality(source: Source) -> Feed:
+    _require_limits(source.many("signality/tracking"))
     dataset = kloppy.signality.load(
         document(source.one("signality/metadata")),
         source.many("signality/tracking"),  # kloppy opens each twice, so it needs paths
         document(source.one("signality/venue")),
         coordinates="signality",
     )
-    return from_kloppy(dataset, source.name)
+    return _feed(dataset, source)
 
 
 READERS: dict[str, Callable[[Source], Feed]] = {

@@ -1,34 +1,40 @@
-"""Finding matches on disk."""
+"""The files of one match, and the account of which were used."""
 
 import dataclasses
+import functools
 import importlib.util
+from collections.abc import Mapping
 from pathlib import Path
 
 from jaxphase.errors import InputError
-from jaxphase.files import unzip
-from jaxphase.outputs import cache_folder, fingerprint, staged_folder
-from jaxphase.readers.recognise import Files, recognise, strangers, visible
+from jaxphase.readers.match_settings import MatchSettings
+from jaxphase.readers.recognise import LABELS, Files, faults, unrecognised
+from jaxphase.settings import read_yaml
 
-SAMPLE = "sample"
+LABEL_KINDS = (LABELS, "tgan_demo/labels", "skillcorner/phases")
+_LISTED = 12
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """The files of one match."""
-
     name: str
     """Serves as the match's id where the files have none."""
     place: str
     """What error messages call it."""
     files: Files
+    subfolders: tuple[Path, ...] = ()
+    """Folders beside the files that hold no match."""
+    stray_labels: tuple[Path, ...] = ()
+    """Label files in those folders."""
 
-    @property
-    def paths(self) -> list[Path]:
-        return [path for paths in self.files.values() for path in paths]
+    @functools.cached_property
+    def settings(self) -> MatchSettings:
+        path = self.optional("user/settings")
+        return MatchSettings.checked(read_yaml(path), path) if path else MatchSettings()
 
     def many(self, kind: str) -> list[Path]:
         if kind not in self.files:
-            raise InputError(f"{self.place}: no {kind.replace('/', ' ')} file{strangers(self.files)}")
+            raise InputError(f"{self.place}: no {kind.replace('/', ' ')} file{unrecognised(self.files)}")
         return self.files[kind]
 
     def one(self, kind: str) -> Path:
@@ -41,47 +47,26 @@ class Source:
     def optional(self, kind: str) -> Path | None:
         return self.one(kind) if kind in self.files else None
 
+    def account(self, used: list[str], reasons: Mapping[Path, str]) -> list[str]:
+        """A line for the files that were `used`, and one for each other file, with its reason."""
+        listed = used if len(used) <= _LISTED else [*used[: _LISTED - 1], f"{len(used) - _LISTED + 1} more"]
+        general = {path: _why_not(kind) for kind, paths in self.files.items() for path in paths}
+        unused = general | faults(self.files) | dict(reasons)
+        lines = [f"used: {', '.join(listed)}"]
+        lines += [f"not used: {path.name} {reason}" for path, reason in sorted(unused.items()) if path.name not in used]
+        return lines + [f"not used: {folder.name}/ is a folder within the match's" for folder in self.subfolders]
+
+
+def _why_not(kind: str) -> str:
+    if kind in LABEL_KINDS:
+        return "holds labels, which only `prepare` reads"
+    return (
+        "holds events, but another file's are taken" if "/event" in kind else f"is {kind.replace('/', ' ')}, not needed"
+    )
+
 
 def kloppy_samples() -> Path:
     """The folder of real provider files in kloppy's wheel."""
     spec = importlib.util.find_spec("kloppy")
     assert spec and spec.origin
     return Path(spec.origin).parent / "tests" / "files"
-
-
-def unpacked(archive: Path) -> Path:
-    """The folder in the cache that holds a zip archive's files."""
-    home = cache_folder() / "archives" / fingerprint([archive])
-    if not (home / archive.stem).is_dir():
-        with staged_folder(home) as scratch:
-            unzip(archive, scratch / archive.stem)
-    return home / archive.stem
-
-
-def find_sources(path: str | Path) -> list[Source]:
-    """The match in a folder or zip archive, or those in the folders below it, or the sample."""
-    if str(path) == SAMPLE and not Path(path).is_dir():
-        names = ("skillcorner_match_data.json", "skillcorner_structured_data.json")
-        return [Source(SAMPLE, SAMPLE, recognise([kloppy_samples() / name for name in names]))]
-    path = Path(path)
-    if path.is_file() and path.suffix == ".zip":
-        path = unpacked(path)
-    if not path.is_dir():
-        cause = "is a file; give the folder that holds the match's files" if path.exists() else "no such folder"
-        raise InputError(f"{path}: {cause}")
-    return _below(path, depth=3) or [_source(path)]
-
-
-def _source(folder: Path) -> Source:
-    return Source(folder.resolve().name, str(folder), recognise([path for path in visible(folder) if path.is_file()]))
-
-
-def _below(folder: Path, depth: int) -> list[Source]:
-    """Matches in `folder` or under it. A bottom folder of unreadable files counts, so that it gets reported."""
-    source = _source(folder)
-    if any(kind.endswith(("/tracking", "/metadata")) for kind in source.files):
-        return [source]
-    folders = [path for path in visible(folder) if path.is_dir()]
-    if not folders:
-        return [source] if any(kind.startswith("?/") for kind in source.files) else []
-    return [found for child in folders for found in _below(child, depth - 1)] if depth else []

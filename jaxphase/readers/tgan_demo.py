@@ -11,8 +11,8 @@ import pandas as pd
 
 from jaxphase.files import MAX_TRACKING_BYTES, read_bytes
 from jaxphase.readers.source import Source
-from jaxphase.tracking.feed import Feed, Player, pitch_in_metres, role_group
-from jaxphase.tracking.match import ABSENT
+from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, Player, role_group
+from jaxphase.tracking.match import ABSENT, DEFAULT_PITCH
 
 RATE = 25.0
 
@@ -35,7 +35,7 @@ def read_tgan_demo(source: Source) -> Feed:
         id=source.name,
         provider="tgan_demo",
         teams=("In possession", "Out of possession"),
-        pitch=pitch_in_metres(None, None, notes),
+        pitch=source.settings.pitch or DEFAULT_PITCH,
         players=[Player(str(index), str(index), int(not side), role_group(role)) for index, side, role in distinct],
         frame=frames["Frame"].to_numpy(np.int64),
         period=np.ones(len(frames), dtype=int),
@@ -48,4 +48,5 @@ def read_tgan_demo(source: Source) -> Feed:
         position=nodes[["player_x", "player_y"]].to_numpy(float),
         rate=RATE,
         notes=notes,
+        guessed=() if source.settings.pitch else PITCH_SETTINGS,
     )

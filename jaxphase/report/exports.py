@@ -8,6 +8,7 @@ import pandas as pd
 from lxml import etree
 
 from jaxphase.analysis.annotation import Annotation
+from jaxphase.readers.checksums import CHECKSUM, SEGMENT, checksum
 from jaxphase.report.palette import colours
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -24,7 +25,13 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         for name, column in table.items()
         if not pd.api.types.is_numeric_dtype(column)
     }
-    table.assign(**text).to_csv(path, index=False, encoding="utf-8")
+    table.assign(**text).to_csv(path, index=False, encoding="utf-8-sig")  # Excel needs the mark to show accents
+
+
+def write_phases(phases: pd.DataFrame, path: Path) -> None:
+    """With each match's checksum in its rows, so that an uncorrected copy is never taken for labels."""
+    sums = {id: checksum(own[list(SEGMENT)].itertuples(index=False)) for id, own in phases.groupby("match_id")}
+    write_csv(phases.assign(**{CHECKSUM: phases["match_id"].map(sums)}), path)
 
 
 def sportscode(annotation: Annotation, kick_offs: dict[int, float] | None = None) -> bytes:
@@ -67,6 +74,8 @@ def sportscode(annotation: Annotation, kick_offs: dict[int, float] | None = None
         instance = element(instances, "instance", ID=len(instances) + 1, **times, code=segment.phase)
         for group, text in (("Team", segment.team), ("Intention", segment.intention)):
             element(instance, "label", group=group, text=text)
+    written = [(own.findtext("code"), *(float(own.findtext(edge)) for edge in ("start", "end"))) for own in instances]
+    element(instances[0], "label", group=CHECKSUM.capitalize(), text=checksum(written))
     for name, colour in zip(names, colours(len(names))):
         element(
             rows, "row", code=name, **{channel: 257 * value for channel, value in zip("RGB", bytes.fromhex(colour[1:]))}

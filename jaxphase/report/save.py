@@ -8,8 +8,8 @@ import pandas as pd
 
 from jaxphase.analysis.annotation import Annotation
 from jaxphase.analysis.profiles import team_profiles
-from jaxphase.outputs import require_free, staged_file, staged_folder
-from jaxphase.report.exports import sportscode, write_csv
+from jaxphase.ownership import results
+from jaxphase.report.exports import sportscode, write_csv, write_phases
 from jaxphase.report.match_figures import phase_shares, timeline
 from jaxphase.report.page import report_page
 from jaxphase.taxonomy import Taxonomy
@@ -19,28 +19,31 @@ if TYPE_CHECKING:
 
 
 def write_figure(figure: "Figure", path: Path) -> None:
-    with staged_file(path) as scratch, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        figure.savefig(scratch, pil_kwargs={"compress_level": 3})
+        figure.savefig(path, pil_kwargs={"compress_level": 3})
 
 
 def save(result: Any, out: str | Path, *, overwrite: bool = False, kick_offs: dict[int, float] | None = None) -> None:
     """Write the result of `annotate` or `explain` to a folder.
 
     Args:
-        overwrite: Replace files of the same names in a folder that is not empty. Other files are never touched.
+        overwrite: Write into a folder that is not empty. Only files that are as jaxphase wrote them are replaced.
         kick_offs: For the Sportscode timeline, each period's kick-off in seconds of the video.
     """
-    require_free(Path(out), overwrite)
-    with staged_folder(Path(out)) as folder:
+    with results(out, "annotate" if isinstance(result, Annotation) else "explain", overwrite) as folder:
         if isinstance(result, Annotation):
-            write_csv(result.phases, folder / "phases.csv")
-            result.frames.to_parquet(folder / "frames.parquet", index=False)
-            (folder / "sportscode.xml").write_bytes(sportscode(result, kick_offs))
-            (folder / "report.html").write_text(report_page(result), encoding="utf-8")
-            write_figure(timeline(result), folder / "timeline.png")
+            write_annotation(result, folder, kick_offs)
         else:
             _save_explanation(result, folder)
+
+
+def write_annotation(annotation: Annotation, folder: Path, kick_offs: dict[int, float] | None = None) -> None:
+    write_phases(annotation.phases, folder / "phases.csv")
+    annotation.frames.to_parquet(folder / "frames.parquet", index=False)
+    (folder / "sportscode.xml").write_bytes(sportscode(annotation, kick_offs))
+    (folder / "report.html").write_text(report_page(annotation), encoding="utf-8")
+    write_figure(timeline(annotation), folder / "timeline.png")
 
 
 def _save_explanation(result: Any, folder: Path) -> None:
@@ -61,8 +64,8 @@ def _save_explanation(result: Any, folder: Path) -> None:
 def save_styles(phases: pd.DataFrame, taxonomy: Taxonomy, out: Path) -> pd.DataFrame:
     """Each team's playing style over many matches, as a table and a chart."""
     profiles = team_profiles(phases, taxonomy)
-    with staged_folder(out) as folder:
-        write_csv(phases, folder / "phases.csv")
+    with results(out, "styles", overwrite=True) as folder:
+        write_phases(phases, folder / "phases.csv")
         write_csv(profiles, folder / "styles.csv")
         write_figure(phase_shares(profiles, taxonomy), folder / "styles.png")
     return profiles

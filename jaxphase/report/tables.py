@@ -33,8 +33,15 @@ def evaluation_text(scores: dict[str, Any]) -> str:
     """The result of `evaluate` or `compare_files`."""
     parts = [f"{scores['model']}" + (f" on {', '.join(scores['matches'])}" if scores["matches"] else "")]
     parts[0] += f". The scores are agreement with {scores['labels']}."
-    if scores["seen"]:
-        parts.append(f"Not a test: the model was trained or validated on {', '.join(scores['seen'])}.")
+    parts += ["\n".join(scores["account"])] if "account" in scores else []
+    by_start = scores.get("seen_by_start", {})
+    if own := [id for id in scores["seen"] if id not in by_start]:
+        parts.append(f"Not a test: the model was trained or validated on {', '.join(own)}.")
+    if by_start:
+        start = next(iter(by_start.values()))
+        parts.append(
+            f"Not a test: its starting weights, those of '{start}', had been trained on {', '.join(by_start)}."
+        )
     if "every_step" in scores:
         rows = [
             [when.replace("_", " "), *(scores[when][key] for key in _SHOT_COLUMNS)]
@@ -98,3 +105,13 @@ def crossval_text(summary: dict[str, Any]) -> str:
         table(["Frame F1 by phase", *by_class[first]], [[name, *own.values()] for name, own in by_class.items()])
     )
     return "\n\n".join(parts)
+
+
+def fine_tuning_text(outcome: dict[str, Any], start: str) -> str:
+    """What fine-tuning changed in its training matches."""
+    rows = [[name, f"{before:.1%}", f"{after:.1%}"] for name, (before, after) in outcome["shares"].items()]
+    return (
+        f"Starting from '{start}', {outcome['followed']} of {outcome['corrections']} corrections are followed, "
+        f"and {outcome['others_changed']:.1%} of the other frames have changed.\n\n"
+        f"{table(['Share of time', 'Before', 'After'], rows)}\n"
+    )

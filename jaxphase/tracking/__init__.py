@@ -1,1 +1,1 @@
-"""Files to `Match`: providers, direction, possession, player slots, events and labels."""
+"""`Match`, and making one trustworthy: geometry, clock, direction, player slots, possession and events."""

@@ -4,13 +4,16 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxphase.files import MAX_FRAMES
+from jaxphase.runlength import find_runs, ranges
+from jaxphase.tracking.clock import LONGEST_PERIOD_SECONDS, MATCH_CLOCK, tracking_kick_off
 from jaxphase.tracking.control import infer_alive, infer_owner
-from jaxphase.tracking.feed import Feed
-from jaxphase.tracking.match import ABSENT, PERIOD_SPACING, ROLES, SIDE, Match, match_clock
+from jaxphase.tracking.feed import PITCH_SETTINGS, Feed
+from jaxphase.tracking.geometry import advice, require_football
+from jaxphase.tracking.match import ABSENT, ROLES, SIDE, Match, match_clock
 from jaxphase.tracking.slots import assign_slots, likeliest_eleven
 
-NOMINAL_KICK_OFF = {2: 2700.0, 3: 5400.0, 4: 6300.0}
 MARGIN_M = 6.0
+BALL_STEP_M = 2.0
 
 
 def clean(feed: Feed) -> Match:
@@ -18,15 +21,18 @@ def clean(feed: Feed) -> Match:
     if len(feed.frame) > MAX_FRAMES:
         raise ValueError(f"more than the limit of {MAX_FRAMES:,} frames")
     notes = list(feed.notes)
+    if PITCH_SETTINGS[0] in feed.guessed:
+        notes.append(f"pitch size not given: assumed {feed.pitch[0]:g} x {feed.pitch[1]:g} m")
     kept, time = _frames_in_order(feed, notes)
     period = feed.period[kept].astype(np.int8)
     clock = match_clock(period, time)
     positions, identity = _players_in_slots(feed, kept, notes)
-    ball = _ball(feed, kept)
+    ball = _ball(feed, kept, notes)
 
+    directions = np.ones(len(period), dtype=int)
     for number in np.unique(period).tolist():
         rows = period == number
-        direction = _home_direction(positions[rows])
+        directions[rows] = direction = _home_direction(positions[rows])
         if feed.stated_direction.get(number, direction) != direction:
             notes.append(f"period {number}: the players' positions overrule the stated direction of play")
         positions[rows] *= direction
@@ -41,7 +47,7 @@ def clean(feed: Feed) -> Match:
         owner = infer_owner(ball, positions, clock, rate)
         notes.append("team in possession: inferred from positions")
 
-    return Match(
+    match = Match(
         id=feed.id,
         provider=feed.provider,
         teams=feed.teams,
@@ -58,7 +64,10 @@ def clean(feed: Feed) -> Match:
         player_names=tuple(player.name for player in feed.players),
         roles=_roles(feed, positions, identity, notes),
         notes=tuple(notes),
+        kick_offs=tuple((feed.kick_offs or {}).get(number, 0.0) for number in MATCH_CLOCK),
     )
+    require_football(match, feed, directions)
+    return match
 
 
 def _frames_in_order(feed: Feed, notes: list[str]) -> tuple[Int[np.ndarray, " kept"], Float[np.ndarray, " kept"]]:
@@ -69,14 +78,15 @@ def _frames_in_order(feed: Feed, notes: list[str]) -> tuple[Int[np.ndarray, " ke
     if dropped := len(feed.frame) - len(played):
         notes.append(f"{dropped:,} frames outside periods 1 to 4 dropped")
     time = feed.time.astype(float)
-    for number, kick_off in NOMINAL_KICK_OFF.items():
+    for number in np.unique(feed.period[played]).tolist():
         rows = played[feed.period[played] == number]
-        first, last = time[rows].min(initial=np.inf), time[rows].max(initial=0)
-        # A clip from stoppage time also starts late, but no period lasts 70 minutes.
-        if first >= kick_off - 1 and (first < kick_off + 300 or last > 4200):
-            time[rows] -= kick_off
-    if np.abs(time[played]).max() > PERIOD_SPACING / 2:
-        raise ValueError(f"times of up to {time[played].max():.0f} are not seconds from kick-off")
+        settled = (feed.kick_offs or {}).get(number)
+        time[rows] -= tracking_kick_off(number, time[rows].min(), time[rows].max()) if settled is None else settled
+    if (furthest := np.abs(time[played]).max()) > 2 * LONGEST_PERIOD_SECONDS:
+        raise ValueError(f"times of up to {furthest:.0f} are not seconds from kick-off")
+    if 0 < (early := int((time[played] < -0.5).sum())) < len(played):
+        notes.append(f"{early:,} frames before kick-off dropped")
+        played = played[time[played] >= 0]
     _, unique = np.unique(match_clock(feed.period[played], time[played]).round(4), return_index=True)
     if repeated := len(played) - len(unique):
         notes.append(f"{repeated:,} repeated frames dropped")
@@ -103,15 +113,19 @@ def _players_in_slots(
     x, y = feed.position.T
     seen = (row != ABSENT) & np.isfinite(x + y)
     # Feeds write (0, 0) for a player they have lost.
+    if lost := int((seen & (x == 0) & (y == 0)).sum()):
+        notes.append(f"{lost:,} players' positions at (0, 0) read as missing")
     seen &= (x != 0) | (y != 0)
     on_pitch = (np.abs(x) <= feed.pitch[0] / 2 + MARGIN_M) & (np.abs(y) <= feed.pitch[1] / 2 + MARGIN_M)
     if seen.any() and on_pitch[seen].mean() < 0.8:
-        raise ValueError(f"{1 - on_pitch[seen].mean():.0%} of the positions are off the pitch; check units and origin")
+        raise ValueError(f"{1 - on_pitch[seen].mean():.0%} of the positions are off the pitch; {advice(feed)}")
     if outside := int((seen & ~on_pitch).sum()):
         notes.append(f"{outside:,} positions far off the pitch dropped")
 
     chosen = np.flatnonzero(seen & on_pitch)
     chosen = chosen[np.unique(feed.player[chosen].astype(np.int64) * len(kept) + row[chosen], return_index=True)[1]]
+    if repeated := int((seen & on_pitch).sum()) - len(chosen):
+        notes.append(f"{repeated:,} repeated positions dropped")
     row, player, position = row[chosen], feed.player[chosen], feed.position[chosen]
     team = np.array([player.team for player in feed.players], dtype=int)[player]
     if len(np.unique(team)) < 2:
@@ -128,12 +142,21 @@ def _players_in_slots(
     return positions.reshape(-1, 2, SIDE, 2), identity.reshape(-1, 2, SIDE)
 
 
-def _ball(feed: Feed, kept: Int[np.ndarray, " frames"]) -> Float[np.ndarray, "frames 3"]:
+def _ball(feed: Feed, kept: Int[np.ndarray, " frames"], notes: list[str]) -> Float[np.ndarray, "frames 3"]:
+    """Feeds write (0, 0) or (0, 0, -10) for a ball they have lost. A real one rolls to the centre spot, or from it."""
     ball = feed.ball[kept].astype(np.float32)
     ball[:, 2] = np.nan_to_num(ball[:, 2])
-    plausible = (np.abs(ball[:, :2]) <= np.array(feed.pitch)).all(axis=1) & (
-        ball[:, 2] > -5
-    )  # (0, 0, -10) is "no ball"
+    given, distance = np.isfinite(ball[:, :2]).all(axis=1), np.hypot(*ball[:, :2].T)
+    plausible = (np.abs(ball[:, :2]) <= np.array(feed.pitch)).all(axis=1) & (ball[:, 2] > -5)
+
+    starts, stops = find_runs(distance == 0, feed.period[kept])
+    opens_period = np.isin(starts, find_runs(feed.period[kept])[0])
+    rolls_in = opens_period | ~given[starts - 1] | (distance[starts - 1] < BALL_STEP_M)
+    rolls_out = distance[np.minimum(stops, len(ball) - 1)] < BALL_STEP_M * (1 + opens_period)
+    jumps = (distance[starts] == 0) & ~(rolls_in & rolls_out)
+    plausible[ranges(starts[jumps], stops[jumps])] = False
+    if lost := int((given & ~plausible).sum()):
+        notes.append(f"{lost:,} positions of the ball at (0, 0) or far off the pitch read as missing")
     return np.where(plausible[:, None], ball, np.nan)
 
 
@@ -163,7 +186,12 @@ def _roles(
         np.bincount(who, values[seen], len(roles)) / np.maximum(counts, 1)
         for values in (attacking[..., 0], attacking[..., 0] - centre, np.abs(attacking[..., 1]))
     )
-    rules = {"GK": (x < -30) & (depth < -15), "Back": depth < -2, "Winger": width > 15, "Mid": depth < 8}
+    rules = {
+        "GK": (x < 22.5 - feed.pitch[0] / 2) & (depth < -15),
+        "Back": depth < -2,
+        "Winger": width > 15,
+        "Mid": depth < 8,
+    }
     guess = np.select(list(rules.values()), [ROLES.index(role) for role in rules], ROLES.index("Forward"))
     if unknown := int(((roles == ABSENT) & (counts > 0)).sum()):
         notes.append(f"roles of {unknown} players: inferred from average positions")

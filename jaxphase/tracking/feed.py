@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxphase.tracking.match import ABSENT, DEFAULT_PITCH, ROLES
+from jaxphase.tracking.match import ABSENT, ROLES
+
+PITCH_SETTINGS = ("pitch_length", "pitch_width")
 
 # The first pattern that matches decides. Short codes are the usual English ones and the DFL's.
 _ROLE_PATTERNS = {
@@ -55,15 +57,20 @@ class Feed:
     stated_direction: dict[int, int] = dataclasses.field(default_factory=dict)
     """Per period, the sign of x towards which the metadata says that the home team attacks."""
     notes: list[str] = dataclasses.field(default_factory=list)
+    guessed: tuple[str, ...] = ()
+    """The settings of `match.yaml` that nothing stated, and that the positions therefore have to bear out."""
+    from_corner: bool = False
+    """Whether the file gives lengths from a corner, so that the centre spot's place follows from the pitch size."""
+    kick_offs: dict[int, float] | None = None
+    """Each period's kick-off on the feed's clock, where the reader has settled them."""
 
 
-def pitch_in_metres(length: object, width: object, notes: list[str]) -> tuple[float, float]:
-    """A pitch size from numbers or text, in metres or centimetres."""
+def pitch_in_metres(length: object, width: object) -> tuple[float, float] | None:
+    """A pitch size from numbers or text, in metres or centimetres. `None` if it is not given."""
     if not length or not width:
-        notes.append("pitch size not given: assumed 105 x 68 m")
-        return DEFAULT_PITCH
+        return None
     x, y = (float(str(side).replace(",", ".")) for side in (length, width))
     x, y = (x / 100, y / 100) if x > 1000 else (x, y)
-    if not (80 <= x <= 125 and 45 <= y <= 95):
-        raise ValueError(f"a pitch of {length} x {width} is neither metres nor centimetres")
+    if not (40 <= x <= 130 and 25 <= y <= min(x, 100)):
+        raise ValueError(f"a pitch {length} long and {width} wide is neither metres nor centimetres")
     return x, y

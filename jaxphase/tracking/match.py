@@ -42,6 +42,14 @@ def match_clock(period: Int[np.ndarray, " n"], time: Float[np.ndarray, " n"]) ->
     return time + PERIOD_SPACING * period
 
 
+def same_match(signature: str | None, other: str | None) -> bool:
+    """Whether two values of `Match.signature` are of one match."""
+    if not signature or not other:
+        return False
+    own, theirs = bytes.fromhex(signature), bytes.fromhex(other)
+    return len(set(own)) > 4 and sum(abs(a - b) <= 2 for a, b in zip(own, theirs)) >= 0.8 * len(own)
+
+
 class Events(NamedTuple):
     """On-ball events in time order. Their places are those of the tracked ball."""
 
@@ -90,6 +98,14 @@ class Match:
     events: Events = NO_EVENTS
     notes: tuple[str, ...] = ()
     """What was dropped, assumed or inferred on loading."""
+    files: tuple[str, ...] = ()
+    """The names of the files that were read."""
+    home_known: bool = True
+    """Whether anything said which team is at home."""
+    first_period: int = 1
+    """The number that the tracking file gives the first half."""
+    kick_offs: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+    """Each period's kick-off on a tracking table's own clock."""
 
     def __repr__(self) -> str:
         return f"Match({self.id}: {' v '.join(self.teams)}, {len(self.frame):,} frames at {self.rate:.4g} Hz)"
@@ -102,6 +118,13 @@ class Match:
     def frame_step(self) -> int:
         """How far apart the numbers of consecutive frames are."""
         return max(1, int(np.median(np.diff(self.frame)))) if len(self.frame) > 1 else 1
+
+    @property
+    def signature(self) -> str:
+        """Where the ball is at 24 moments, in half metres. It is much the same for a copy in other units or axes."""
+        seen = np.flatnonzero(np.isfinite(self.ball[:, 0]))
+        rows = seen[np.linspace(0, len(seen) - 1, 26).astype(int)[1:-1]] if len(seen) else seen
+        return np.minimum(2 * np.abs(self.ball[rows, :2]), 255).astype(np.uint8).tobytes().hex()
 
     def nearest_row(self, clock: Float[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
         return np.searchsorted((self.clock[1:] + self.clock[:-1]) / 2, clock - 1e-6)

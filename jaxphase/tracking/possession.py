@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float, Int
 
 from jaxphase.runlength import find_runs
 from jaxphase.tracking.control import lasting
-from jaxphase.tracking.match import ABSENT, Match
+from jaxphase.tracking.match import ABSENT, SHOT, Match
 
 STABLE_SECONDS = 3.0
 MAX_FRAME_GAP_SECONDS = 0.5
@@ -66,5 +66,6 @@ def account(match: Match) -> list[str]:
         f"{kept:.1f} of {total:.1f} minutes kept, in {len(possessions.start)} stable possessions",
         f"dropped: {total - in_play:.1f} min out of play, {in_play - long_enough:.1f} min in spells under "
         f"{STABLE_SECONDS:g} s, {long_enough - kept:.1f} min without ball or players",
+        f"{len(match.events.row):,} events, of which {(match.events.kind == SHOT).sum()} are shots",
         *match.notes,
     ]

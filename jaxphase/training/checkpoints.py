@@ -37,5 +37,5 @@ class Checkpoints:
             items = ocp.args.Composite(arrays=ocp.args.StandardRestore(like), progress=ocp.args.JsonRestore())
             restored = self.manager.restore(self.manager.latest_step(), args=items)
         except (OSError, ValueError, KeyError) as error:
-            raise InputError(f"{self.folder}: damaged ({str(error)[:200]}); pass --overwrite to start again") from error
+            raise InputError(f"{self.folder}: damaged ({str(error)[:200]}); delete it to start again") from error
         return restored.arrays, restored.progress

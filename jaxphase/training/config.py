@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from jaxphase.bundled import locate
 from jaxphase.errors import ConfigError
 from jaxphase.models.settings import GraphSettings, PaperSettings, TemporalSettings
-from jaxphase.settings import Settings, locate, parse_yaml, read_yaml
+from jaxphase.settings import Settings, parse_yaml, read_yaml
 
 _MAX_EXTENDS = 8
 
@@ -26,6 +27,8 @@ class LossSettings(Settings):
     """Shots: the weight of the denser outcomes."""
     penalty: float = Field(default=0.1, ge=0)
     """The weight of DiffPool's link and entropy losses."""
+    corrections: float = Field(default=3.0, gt=0)
+    """Fine-tuning: the weight of a corrected step, where one that is to stay as it was has 1."""
     ridge: float = Field(default=300.0, gt=0)
     """Logistic regression: the L2 penalty."""
 
@@ -52,7 +55,7 @@ class TrainSettings(Settings):
     precision: Literal["float32", "bfloat16"] = "float32"
     seed: int = Field(default=0, ge=0)
     init: str | None = None
-    """A shipped model or a run folder to start from."""
+    """A shipped model or a run folder to start from. `auto` is the shipped model that has the data's taxonomy."""
     checkpoint_seconds: float = Field(default=30.0, ge=0)
     tensorboard: bool = False
 
@@ -73,6 +76,11 @@ class Split(Settings):
     validation: tuple[str, ...] | None = None
     test: tuple[str, ...] | None = None
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _without_brackets(cls, ids: Any) -> Any:
+        return [id.strip() for id in str(ids).split(",")] if isinstance(ids, str | int) else ids
+
 
 class Config(Settings):
     name: str = "run"
@@ -86,7 +94,7 @@ class Config(Settings):
     split: Split = Field(default_factory=Split)
 
     def updated(self, changes: Mapping[str, Any]) -> "Config":
-        return Config.checked(_merged(self.model_dump(), changes), self.name)
+        return Config.checked(_merged(self.model_dump(exclude_unset=True), changes), self.name)
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -120,7 +128,7 @@ def load_config(config: str | Path | Config, overrides: Iterable[str] | Mapping[
             if not equals:
                 raise ConfigError(f"'{key}' is not of the form key=value, such as train.epochs=5")
         overrides = {key: parse_yaml(value, key) for key, _, value in pairs}
-    values = config.model_dump() if isinstance(config, Config) else _read(config)
+    values = config.model_dump(exclude_unset=True) if isinstance(config, Config) else _read(config)
     return Config.checked(_merged(values, overrides), getattr(config, "name", config))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxphase.datasets.labelling import ORIGINS
+from jaxphase.datasets.origins import in_words
 from jaxphase.datasets.store import Dataset
 from jaxphase.errors import ConfigError
 from jaxphase.metrics.phases import label_scores
@@ -14,6 +14,7 @@ from jaxphase.metrics.ranking import binary_scores
 from jaxphase.runlength import find_runs
 from jaxphase.taxonomy import UNLABELLED, Taxonomy
 from jaxphase.training.run import Run
+from jaxphase.training.splits import distinct
 
 Outcome = dict[str, np.ndarray]
 """Truth and predictions, by frame or by step of a chain. `sequence` numbers the spells or chains."""
@@ -95,19 +96,19 @@ def evaluate(
     """Scores as plain numbers, with the origin of the labels.
 
     By default the matches are the run's test matches, or else those that it has not seen, or else all. `seen` in the
-    result lists those that the model was trained or validated on.
+    result lists those that the model, or the one that it started from, was trained or validated on.
     """
     run, data = Run.open(model), Dataset.open(data)
-    usable = data.usable(run.feature_set)
-    unseen = [id for id in usable if id not in run.record["seen"]]
-    chosen = list(
-        dict.fromkeys(matches or [id for id in run.config.split.test or () if id in usable] or unseen or usable)
-    )
+    usable, seen = distinct(data, run.feature_set), run.seen(data)
+    tests = [id for id in run.config.split.test or () if id in data.usable(run.feature_set)]
+    chosen = list(dict.fromkeys(matches or tests or [id for id in usable if id not in seen] or usable))
     if not chosen:
         raise ConfigError(f"{data.folder}: no match has labels to score against")
+    data.require(chosen)
     return {
         "model": run.name,
         "matches": chosen,
-        "seen": [id for id in chosen if id in run.record["seen"]],
-        "labels": ORIGINS["events" if run.feature_set == "shot" else data.manifest["labels"]],
+        "seen": [id for id in chosen if id in seen],
+        "seen_by_start": {id: run.config.train.init for id in chosen if seen.get(id) == "start"},
+        "labels": in_words("events" if run.feature_set == "shot" else data.origins(chosen)),
     } | scores_of(outcome(run, data, chosen), data.taxonomy)

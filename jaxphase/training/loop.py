@@ -23,7 +23,7 @@ from jaxphase.errors import TrainingError
 from jaxphase.training.checkpoints import Checkpoints
 from jaxphase.training.devices import fetch, is_main, local_rows, on_cpu, place, row_mesh
 from jaxphase.training.network import Flat
-from jaxphase.training.stage import Stage
+from jaxphase.training.stage import Lessons, Stage
 from jaxphase.training.step import State, initial_state
 
 WARM_UP = 0.05
@@ -51,7 +51,7 @@ class Job:
     def __init__(
         self,
         stage: Stage,
-        train: Corpus,
+        lessons: Lessons,
         validation: Corpus | None,
         weights: Flat,
         seed: tuple[int, ...],
@@ -59,8 +59,8 @@ class Job:
         report: Callable[[list[dict[str, Any]]], None],
     ) -> None:
         """`report` gets the whole history after each epoch."""
-        self.stage, self.train, self.validation, self.seed, self.report = stage, train, validation, seed, report
-        self.targets, self.checkpoints = stage.targets(train), Checkpoints(folder)
+        self.stage, self.validation, self.seed, self.report = stage, validation, seed, report
+        self.lessons, self.checkpoints = lessons, Checkpoints(folder)
         arrays = jax.tree.map(np.asarray, {"state": initial_state(weights), "best": weights})
         arrays, standing = self.checkpoints.restore(arrays) or (arrays, {})
         self.state: State = place(arrays["state"], row_mesh(), split=False)
@@ -71,9 +71,9 @@ class Job:
     def _start_epoch(self) -> None:
         settings, seed = self.stage.settings, (*self.seed, self.standing.epoch)
         rng = np.random.default_rng(seed)
-        rows = pack(self.stage.pieces(self.train, rng), settings.row, rng)
+        rows = pack(self.lessons.pieces(rng), settings.row, rng)
         options = settings.row, settings.batch, seed, settings.mirror, settings.occlusion, local_rows(settings.batch)
-        self.epoch = Epoch(self.train, self.targets, rows, *options)
+        self.epoch = Epoch(self.lessons.corpus, self.lessons.targets, rows, *options)
         self.batches = self.epoch.batches(self.standing.batch, 0 if on_cpu() else PREFETCH)
 
     @property

@@ -12,6 +12,7 @@ from jaxphase.taxonomy import UNLABELLED
 from jaxphase.training.config import LossSettings
 
 SMOOTHNESS_CAP = 16.0
+ANCHOR_WEIGHT = 0.5
 Targets = dict[str, np.ndarray]
 
 
@@ -57,6 +58,15 @@ def phase_loss(scores: Scores, row: Rows, settings: LossSettings) -> Float[Array
         + settings.smoothness * (jumps * continues).sum()
         + settings.boundary * (_binary(boundary, change == 2) * (change > 0)).sum()
     )
+
+
+def anchored_loss(scores: Scores, row: Rows, settings: LossSettings) -> Float[Array, ""]:
+    """Cross-entropy with probabilities as targets, and the distance from the logits that are to be kept."""
+    targets = row.targets
+    phases = -(targets["phases"] * scores.logits[:, :-1]).sum(axis=1)
+    boundary = settings.boundary * _binary(scores.logits[:, -1], targets["change"])
+    drift = ANCHOR_WEIGHT * targets["anchor"] * jnp.sqrt((scores.logits - targets["logits"]) ** 2 + 0.01).mean(axis=1)
+    return (targets["weight"] * (phases + boundary + drift + settings.penalty * scores.penalty)).sum()
 
 
 def focal_loss(scores: Scores, row: Rows, gamma: float) -> Float[Array, ""]:

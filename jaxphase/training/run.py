@@ -10,14 +10,16 @@ checkpoints/     Orbax checkpoints, from which training resumes
 import dataclasses
 import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from jaxphase.datasets.labelling import ORIGINS
-from jaxphase.datasets.store import read_arrays, read_manifest
+from jaxphase.bundled import bundled
+from jaxphase.datasets.origins import in_words
+from jaxphase.datasets.store import Dataset, read_arrays, read_manifest
 from jaxphase.errors import ConfigError, InputError
+from jaxphase.files import local_path
 from jaxphase.graphs.tensors import Features
-from jaxphase.settings import bundled
 from jaxphase.taxonomy import Taxonomy, load_taxonomy
+from jaxphase.tracking.match import same_match
 from jaxphase.training.config import Config, Split, load_config
 from jaxphase.training.network import Weights
 from jaxphase.training.paper_systems import ForestSystem, PaperSystem, RulesSystem
@@ -64,7 +66,7 @@ class Run:
         """A run folder, the name of a shipped model, or `rules`."""
         if isinstance(model, Run):
             return model
-        folder, shipped = Path(model), bundled("shipped")
+        folder, shipped = local_path(model), bundled("shipped")
         if isinstance(model, str) and not (folder / RECORD).is_file():
             if model == "rules":
                 return cls(
@@ -97,7 +99,18 @@ class Run:
     @property
     def labels(self) -> str:
         """Where the labels that it learned from came from, in words."""
-        return ORIGINS[self.record["labels"]]
+        return in_words(self.record["labels"])
+
+    def seen(self, data: Dataset) -> dict[str, Literal["run", "start"]]:
+        """Which matches of a data set, under any name, this run learned from, or the model that it started from."""
+        own, signatures = self.record.get("data", {}), self.record.get("signatures", {})
+        seen: dict[str, Literal["run", "start"]] = {}
+        for id, entry in data.manifest["matches"].items():
+            names = {id, *(name for name, other in signatures.items() if same_match(entry["signature"], other))}
+            names |= {name for name, digest in own.items() if digest == entry["digest"]}
+            if names & set(self.record["seen"]):
+                seen[id] = "run" if names & set(own) else "start"
+        return seen
 
     def system(self, features: Features, source: object) -> Any:
         """The system, once it is known that the graphs from `source` have the features that it was trained on."""

@@ -1,5 +1,7 @@
 """Splits by whole match."""
 
+from collections.abc import Iterable
+
 from jaxphase.datasets.store import Dataset
 from jaxphase.errors import ConfigError
 from jaxphase.training.config import Split
@@ -12,24 +14,39 @@ def validation_count(matches: int) -> int:
     return max(1, int(matches * VALIDATION_SHARE)) if matches > 1 else 0
 
 
+def distinct(data: Dataset, features: str, named: Iterable[str] = ()) -> list[str]:
+    """The usable matches, each once whatever its names, and without the `named` ones or their copies."""
+    taken = {data.original[id] for id in named}
+    return [id for id in data.usable(features) if data.original[id] == id and id not in taken]
+
+
 def resolve_split(split: Split, data: Dataset, features: str) -> Split:
     """The split with every part named."""
-    data.require([id for part in (split.train, split.validation, split.test) for id in part or ()])
-    named = {id for part in (split.train, split.validation, split.test) for id in part or ()}
-    usable = data.usable(features)
+    for part, matches in split:
+        data.require(matches or (), f"split.{part}")
+    named = {data.original[id] for _, matches in split for id in matches or ()}
     test, validation = (
-        given if given is not None else tuple(id for id in data.manifest["split"][part] if id not in named) or None
+        given
+        if given is not None
+        else tuple(id for id in data.manifest["split"][part] if data.original[id] not in named) or None
         for part, given in (("test", split.test), ("validation", split.validation))
     )
-    rest = [id for id in usable if id not in (test or ()) + (validation or ())]
+    rest = distinct(data, features, (test or ()) + (validation or ()))
     if validation is None:
         validation = () if split.train is not None else tuple(rest[len(rest) - validation_count(len(rest)) :])
     train = split.train if split.train is not None else tuple(id for id in rest if id not in validation)
+    resolved = Split(train=train, validation=validation, test=test or ())
+
+    places: dict[str, tuple[str, str]] = {}
     every = train + validation + (test or ())
     if twice := [id for id in every if every.count(id) > 1]:
         raise ConfigError(f"split: match {twice[0]} is named twice; a match belongs to one part")
-    if empty := [id for id in train + validation if id not in usable]:
+    for part, id in ((part, id) for part, matches in resolved for id in matches):
+        other_part, other = places.setdefault(data.original[id], (part, id))
+        if other_part != part:
+            raise ConfigError(f"split: {other} in split.{other_part} and {id} in split.{part} are the same match")
+    if empty := [id for id in train + validation if id not in data.usable(features)]:
         raise ConfigError(f"split: match {empty[0]} has nothing labelled")
     if not train:
         raise ConfigError(f"{data.folder}: no labelled match is left to train on")
-    return Split(train=train, validation=validation, test=test or ())
+    return resolved

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from jaxphase.datasets.packing import Piece
 from jaxphase.training.config import TrainSettings
 from jaxphase.training.devices import row_mesh
 from jaxphase.training.network import Flat, Network
+
+
+class Lessons(NamedTuple):
+    """What one network is to learn."""
+
+    corpus: Corpus
+    targets: dict[str, np.ndarray]
+    pieces: Callable[[np.random.Generator], list[Piece]]
 
 
 @dataclasses.dataclass(frozen=True)

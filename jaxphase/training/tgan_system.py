@@ -1,5 +1,6 @@
 """The default phase system: `TGAN`, then Viterbi decoding."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -12,7 +13,7 @@ from jaxphase.metrics.phases import macro_f1
 from jaxphase.models.basics import Scores
 from jaxphase.models.tgan import TGAN
 from jaxphase.taxonomy import UNLABELLED
-from jaxphase.training.losses import phase_loss, phase_targets
+from jaxphase.training.losses import anchored_loss, phase_loss, phase_targets
 from jaxphase.training.network import Flat, Network, Weights
 from jaxphase.training.stage import Stage
 from jaxphase.training.system import Phases, PhaseSystem
@@ -51,6 +52,11 @@ class TganSystem(PhaseSystem):
         )
         return [stage]
 
+    @functools.cached_property
+    def anchored_stage(self) -> Stage:
+        """The same network, held to what it said before."""
+        return dataclasses.replace(self.stages[0], loss=functools.partial(anchored_loss, settings=self.config.loss))
+
     def scores(self, members: list[Flat], corpus: Corpus, mirror: bool = True) -> Scores:
         pieces = windows(corpus.starts, corpus.starts + corpus.lengths, self.config.train.row)
         return self.run(self.stages[0], members, corpus, pieces, mirror)
@@ -66,7 +72,7 @@ class TganSystem(PhaseSystem):
 
     def finish(self, weights: Weights, train: Corpus, validation: Corpus | None, seed: int) -> Weights:
         counts = 1 + np.bincount(train.targets[train.targets != UNLABELLED], minlength=len(self.taxonomy.phases))
-        return weights | {"frequency": counts / counts.sum()}
+        return {"frequency": counts / counts.sum()} | weights
 
     def predict(self, weights: Weights, corpus: Corpus, intention: Int[np.ndarray, " steps"] | None = None) -> Phases:
         scores = self.scores(self.members(self.stages[0], weights), corpus)

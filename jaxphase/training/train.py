@@ -1,5 +1,9 @@
 """`train`: a config and a data set to a run folder."""
 
+import contextlib
+import dataclasses
+import functools
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -7,24 +11,28 @@ from typing import Any
 
 import jax
 import numpy as np
-import yaml
 from jax.experimental import multihost_utils
 
 from jaxphase import __version__
-from jaxphase.datasets.store import Dataset, is_manifest, read_manifest
-from jaxphase.errors import ConfigError, OutputError
-from jaxphase.outputs import remove, require_absent, require_free, staged_file, write_json, write_text, writing
-from jaxphase.training.config import Config, first_difference, load_config
+from jaxphase.datasets.store import Dataset
+from jaxphase.errors import ConfigError
+from jaxphase.files import local_path
+from jaxphase.outputs import staged_file, write_json, write_text, writing
+from jaxphase.ownership import locked
+from jaxphase.training import run_folder
+from jaxphase.training.config import Config, load_config
 from jaxphase.training.devices import is_main, on_cpu
+from jaxphase.training.fine_tuning import Corrections, continuing, starting_run
 from jaxphase.training.loop import Job, fit
+from jaxphase.training.memory import require_room, running_out
 from jaxphase.training.network import Flat, Weights
-from jaxphase.training.run import RECORD, RUN_FORMAT, SYSTEMS, WEIGHTS, Run, system_of
+from jaxphase.training.run import RUN_FORMAT, SYSTEMS, WEIGHTS, Run, system_of
 from jaxphase.training.splits import resolve_split
-from jaxphase.training.stage import Stage
-from jaxphase.training.system import prefix
+from jaxphase.training.stage import Lessons, Stage
+from jaxphase.training.system import PhaseSystem, prefix
+from jaxphase.training.tgan_system import TganSystem
 
-_OWN_ENTRIES = (WEIGHTS, "checkpoints", "metrics.jsonl", "curves.png", "tensorboard", "config.yaml")
-_FREE_TO_CHANGE = {"train": {"checkpoint_seconds", "tensorboard"}}
+FINE_TUNING = "fine-tuning.json"
 
 
 def _all_hosts_here(name: str) -> None:
@@ -32,22 +40,33 @@ def _all_hosts_here(name: str) -> None:
         multihost_utils.sync_global_devices(name)
 
 
+def held(out: str | Path) -> contextlib.AbstractContextManager[Path]:
+    """The output folder, locked by the one host that writes it."""
+    return locked(out) if is_main() else contextlib.nullcontext(local_path(out))
+
+
 class Training:
     """One run folder on its way to being finished."""
 
-    def __init__(self, config: Config, data: Dataset, out: Path, overwrite: bool) -> None:
-        self.start = Run.open(config.train.init) if config.train.init else None
-        if self.start:
-            config = _shaped_like(self.start, config)
+    def __init__(self, config: Config, data: Dataset, out: Path, overwrite: bool, repeat: bool = True) -> None:
+        require_room(config.train)
+        if is_main() and not (out / WEIGHTS).is_file():
+            run_folder.replace_with_finished(out)
+        self.start = start = starting_run(config, data)
+        if start:
+            config = continuing(start, config, data)
         name = SYSTEMS[config.model].feature_set
         self.config = config = config.model_copy(update={"split": resolve_split(config.split, data, name)})
         self.out, self.histories = out, dict[tuple[str, int], list[dict[str, Any]]]()
-        self.system = system_of(config, data.features(name), data.taxonomy)
-        if self.start:
-            self.start.system(data.features(name), data.folder)
+        self.data, self.system = data, system_of(config, data.features(name), data.taxonomy)
+        if start:
+            start.system(data.features(name), data.folder)
         train, validation = list(config.split.train or ()), list(config.split.validation or ())
         self.train, self.validation = data.corpus(name, train), data.corpus(name, validation) if validation else None
         self.weights: Weights = {}
+        self.keeps_answers = bool(start and name != "shot" and start.taxonomy.same_classes(data.taxonomy))
+        entries = {id: data.manifest["matches"][id] for id in train + validation}
+        origins = data.origins(train)
         record = {
             "format_version": RUN_FORMAT,
             "jaxphase": __version__,
@@ -55,43 +74,44 @@ class Training:
             "taxonomy": data.taxonomy.model_dump(mode="json"),
             "features": data.features(name)._asdict(),
             "attributes": data.manifest["attributes"] if name == "shot" else {},
-            "labels": "events" if name == "shot" else data.manifest["labels"],
+            "labels": "events" if name == "shot" else "user" if self.keeps_answers and "user" in origins else origins,
             "credit": data.manifest["credit"],
-            "data": {id: data.manifest["matches"][id]["digest"] for id in train + validation},
-            "seen": sorted({*train, *validation, *(self.start.record["seen"] if self.start else ())}),
+            "data": {id: entry["digest"] for id, entry in entries.items()},
+            "seen": sorted({*entries, *(start.record["seen"] if start else ())}),
+            "signatures": (start.record.get("signatures", {}) if start else {})
+            | {id: entry["signature"] for id, entry in entries.items()},
+            "start": start
+            and hashlib.sha256(b"".join(own.tobytes() for own in start.weights.values())).hexdigest()[:24],
         }
-        self._claim(json.loads(json.dumps(record)), overwrite)
-
-    def _claim(self, record: dict[str, Any], overwrite: bool) -> None:
-        """Start the folder, or check that it holds this same run."""
-        ours = is_manifest(self.out / RECORD)
-        resuming = ours and not overwrite
-        if resuming:
-            old = read_manifest(self.out, RECORD, "run folder", RUN_FORMAT)
-            configs = (
-                Config.checked(one["config"], self.out).model_dump(exclude=_FREE_TO_CHANGE) for one in (old, record)
-            )
-            rest = {key: record[key] for key in ("taxonomy", "features", "labels", "data")}
-            if difference := first_difference(*configs) or first_difference(old, rest):
-                raise OutputError(
-                    f"{self.out}: holds another run ({difference}); choose another folder or pass --overwrite"
-                )
-        elif not ours:
-            require_free(self.out, overwrite)
-            require_absent(self.out, (RECORD, *_OWN_ENTRIES))
+        record = json.loads(json.dumps(record))
+        self.folder, begun = run_folder.place_for(out, record, overwrite, repeat)
         _all_hosts_here("checked")
-        if is_main():
-            with writing(self.out):
-                for entry in () if resuming else _OWN_ENTRIES:
-                    remove(self.out / entry)
-            if not resuming:
-                write_json(self.out / RECORD, record)
-            write_text(self.out / "config.yaml", yaml.safe_dump(record["config"], sort_keys=False))
+        if is_main() and not begun:
+            run_folder.begin(self.folder, record)
         _all_hosts_here("claimed")
 
     @property
     def finished(self) -> bool:
-        return (self.out / WEIGHTS).is_file()
+        return (self.folder / WEIGHTS).is_file()
+
+    @functools.cached_property
+    def corrections(self) -> Corrections:
+        assert self.start
+        before = self.start.system(self.train.features, self.data.folder).predict(self.start.weights, self.train)
+        return Corrections.of(self.data, list(self.config.split.train or ()), self.train, before.decoded)
+
+    def _lessons(self, stage: Stage, initial: Flat) -> tuple[Stage, Lessons]:
+        corpus = self.train
+        if self.keeps_answers and isinstance(self.system, TganSystem):
+            anchored = self.corrections.with_blends()
+            corpus = anchored.corpus
+            targets = anchored.targets(self.system.scores([initial], corpus).logits, self.config.loss.corrections)
+            return self.system.anchored_stage, Lessons(
+                corpus, targets, functools.partial(anchored.pieces, stage.settings.row)
+            )
+        if self.keeps_answers:
+            corpus = dataclasses.replace(corpus, labels=self.corrections.wanted)
+        return stage, Lessons(corpus, stage.targets(corpus), functools.partial(stage.pieces, corpus))
 
     def _initial(self, stage: Stage, member: int) -> Flat:
         """Fresh weights, or those of `train.init`. Under another taxonomy its heads start afresh."""
@@ -108,23 +128,25 @@ class Training:
         return stage.network.flat(own | taken)
 
     def job(self, stage: Stage, member: int) -> Job:
-        if not stage.pieces(self.train, np.random.default_rng(0)):
+        initial = self._initial(stage, member)
+        stage, lessons = self._lessons(stage, initial)
+        if not lessons.pieces(np.random.default_rng(0)):
             raise ConfigError(f"the training matches have no labels for the network '{stage.name}'")
 
         def report(history: list[dict[str, Any]]) -> None:
             self.histories[stage.name, member] = history
             if is_main():
-                write_text(self.out / "metrics.jsonl", "".join(json.dumps(line) + "\n" for line in self.lines()))
+                write_text(self.folder / "metrics.jsonl", "".join(json.dumps(line) + "\n" for line in self.lines()))
                 if self.config.train.tensorboard and history:
-                    _to_tensorboard(self.out / "tensorboard" / f"{stage.name}.{member}", history[-1])
+                    _to_tensorboard(self.folder / "tensorboard" / f"{stage.name}.{member}", history[-1])
 
-        folder = self.out / "checkpoints" / f"{stage.name}.{member}"
+        folder = self.folder / "checkpoints" / f"{stage.name}.{member}"
         with writing(folder):
             return Job(
                 stage,
-                self.train,
+                lessons,
                 self.validation,
-                self._initial(stage, member),
+                initial,
                 (self.config.train.seed, member),
                 folder,
                 report,
@@ -138,11 +160,25 @@ class Training:
         ]
 
     def finish(self) -> None:
+        if self.start and self.keeps_answers and "frequency" in self.start.weights:
+            self.weights["frequency"] = self.start.weights["frequency"]
         weights = self.system.finish(self.weights, self.train, self.validation, self.config.train.seed)
+        if self.keeps_answers and isinstance(self.system, PhaseSystem):
+            outcome = self.corrections.outcome(
+                self.system.predict(weights, self.train).decoded, self.data.taxonomy.names
+            )
+            if is_main():
+                write_json(self.folder / FINE_TUNING, outcome)
         if is_main():
-            with staged_file(self.out / WEIGHTS) as scratch:
+            with staged_file(self.folder / WEIGHTS) as scratch:
                 np.savez(scratch, allow_pickle=False, **weights)
         _all_hosts_here("finished")
+
+    def replace_old_run(self) -> None:
+        if is_main() and self.folder != self.out:
+            run_folder.replace_with_finished(self.out)
+        self.folder = self.out
+        _all_hosts_here("replaced")
 
 
 def _to_tensorboard(folder: Path, line: dict[str, Any]) -> None:
@@ -152,12 +188,6 @@ def _to_tensorboard(folder: Path, line: dict[str, Any]) -> None:
         for key in ("loss", "validation"):
             if line[key] is not None:
                 writer.add_scalar(key, line[key], line["epoch"])
-
-
-def _shaped_like(start: Run, config: Config) -> Config:
-    if start.config.model != config.model or not start.weights:
-        raise ConfigError(f"train.init: '{start.name}' is a {start.config.model} model, not a {config.model} model")
-    return config.model_copy(update={part: getattr(start.config, part) for part in ("graph", "temporal", "paper")})
 
 
 def train_together(
@@ -172,7 +202,8 @@ def train_together(
             for batch in [wanted] if together else [[one] for one in wanted]:
                 jobs = [training.job(stage, member) for training, member in batch]
                 count = f" × {len(jobs)}" if len(jobs) > 1 else ""
-                fit(jobs, f"{title(batch[0][0])}: {stage.name}{count}", progress)
+                with running_out():
+                    fit(jobs, f"{title(batch[0][0])}: {stage.name}{count}", progress)
                 for (training, member), job in zip(batch, jobs):
                     training.weights |= stage.network.named(job.best, prefix(stage, member))
         for training in group:
@@ -196,10 +227,13 @@ def train(
         data: A prepared data set.
         out: The run folder.
         overrides: Such as `["train.epochs=5"]` or `{"train.epochs": 5}`.
-        overwrite: Start again in a folder that holds another run.
+        overwrite: Replace a run that is in the folder. It stays until the new one has finished.
         together: Whether the members of an ensemble train under `vmap`. By default they do on accelerators.
         progress: Show a progress bar.
     """
-    training = Training(load_config(config, overrides), Dataset.open(data), Path(out), overwrite)
-    train_together([training], together, progress, lambda training: training.config.name)
-    return Run.open(Path(out))
+    config, data = load_config(config, overrides), Dataset.open(data)
+    with held(out) as folder:
+        training = Training(config, data, folder, overwrite)
+        train_together([training], together, progress, lambda training: training.config.name)
+        training.replace_old_run()
+        return Run.open(folder)

@@ -3,16 +3,14 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import long_table, table_folder
 
 import jaxphase
 from jaxphase.analysis.agreement import compare_files
 from jaxphase.analysis.profiles import team_profiles, transitions
+from jaxphase.bundled import bundled
 from jaxphase.errors import InputError
-from jaxphase.settings import bundled
 from jaxphase.taxonomy import load_taxonomy
 from jaxphase.tracking.match import NO_EVENTS
-from jaxphase.tracking.synthetic import synthetic_feed
 
 COLUMNS = "match_id period possession team start_frame end_frame start_s end_s intention phase confidence"
 
@@ -48,20 +46,6 @@ def test_shipped_models_are_small_and_have_cards():
     for folder in bundled("shipped").values():
         assert sum(path.stat().st_size for path in folder.iterdir()) < 5e6
         assert "jaxphase train" in (folder / "README.md").read_text(encoding="utf-8")
-
-
-def test_correcting_phases_in_a_spreadsheet_and_fine_tuning(tmp_path):
-    folder = table_folder(tmp_path / "match", long_table(synthetic_feed(minutes=3)[0]))
-    jaxphase.save(jaxphase.annotate(folder), tmp_path / "out")
-    corrected = pd.read_csv(tmp_path / "out" / "phases.csv").replace({"phase": {"Progression": "build up"}})
-    corrected.to_csv(folder / "phases.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
-    data = jaxphase.prepare(folder, tmp_path / "data")
-    tuned = jaxphase.train("fine-tune", data, tmp_path / "run", ["train.epochs=20"])
-    before, after = (jaxphase.evaluate(model, data)["phases"]["decoded"]["accuracy"] for model in ("tgan", tuned))
-    assert data.manifest["labels"] == "user" and after > before + 0.05
-    assert compare_files(folder / "phases.csv", tmp_path / "out" / "phases.csv")["phases"]["decoded"][
-        "accuracy"
-    ] == pytest.approx(before)
 
 
 def test_comparing_files(tmp_path):

@@ -12,6 +12,7 @@ from jaxphase.taxonomy import load_taxonomy
 from jaxphase.training.config import load_config
 from jaxphase.training.loop import Job, fit
 from jaxphase.training.run import system_of
+from jaxphase.training.stage import Lessons
 
 
 def planted(chains, seed):
@@ -36,7 +37,8 @@ def test_the_explainer_finds_a_planted_cause(tmp_path):
     train, (test, shot, culprit) = planted(800, 0)[0], planted(40, 1)
     system = system_of(config, train.features, load_taxonomy("paper"))
     stage = system.stages[0]
-    job = Job(stage, train, None, stage.network.initial(0), (0,), tmp_path, lambda _: None)
+    lessons = Lessons(train, stage.targets(train), lambda rng: stage.pieces(train, rng))
+    job = Job(stage, lessons, None, stage.network.initial(0), (0,), tmp_path, lambda _: None)
     fit([job], "", progress=False)
     assert stage.score(job.best, test) > 0.8
 

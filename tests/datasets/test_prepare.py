@@ -1,6 +1,7 @@
 import functools
 import http.server
 import json
+import resource
 import subprocess
 import threading
 import time
@@ -11,11 +12,11 @@ import tensorflow_datasets as tfds
 from helpers import COMMAND, cli, samples, skillcorner_files, write_files
 
 import jaxphase
+from jaxphase.bundled import bundled
 from jaxphase.datasets.recipes import download, load_recipe
 from jaxphase.datasets.store import Dataset
 from jaxphase.errors import InputError, OutputError
 from jaxphase.graphs.build import build_graphs
-from jaxphase.settings import bundled
 from jaxphase.tracking.synthetic import synthetic_feed
 
 
@@ -173,3 +174,12 @@ def test_recipes_are_valid_and_agree_with_kloppy():
     for id, files in recipe.matches.items():
         urls = [f"{recipe.url}/{name.format(id=id)}" for name in files or recipe.files]
         assert urls == [get_IDSSE_url(id.removeprefix("DFL-MAT-"), kind) for kind in ("meta", "event", "tracking")]
+
+
+def test_a_full_disk_gets_one_line_and_leaves_nothing(matches, tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    done = cli("prepare", matches, "--out", tmp_path / "data", "--jobs", 1, preexec_fn=limit_files)
+    assert done.returncode == 1 and len(done.stderr.splitlines()) == 1 and "cannot be written" in done.stderr
+    assert not (tmp_path / "data").exists()

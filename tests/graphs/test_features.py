@@ -105,6 +105,6 @@ def test_shot_features_know_nothing_of_the_future(match):
 
 def test_player_attributes(match, tmp_path):
     (tmp_path / "players.csv").write_text("player_id;note;Height\n0-1;A;1,70\n0-2;B;1,90\nTotal;;3,6\n")
-    sequences = build_graphs(match, "shot", attributes=read_attributes(tmp_path / "players.csv"))
+    sequences = build_graphs(match, "shot", attributes=read_attributes(tmp_path / "players.csv").values)
     assert sequences.features.nodes[-1] == "attribute(height)"
     assert sorted(sequences.graphs.nodes[0, :, -1]) == [-1, *[0] * 20, 1]

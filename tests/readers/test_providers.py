@@ -185,3 +185,30 @@ def test_the_authors_layout(tmp_path):
     data = jaxphase.prepare("tgan-demo", tmp_path / "data", files=tmp_path / "copy")
     corpus = data.corpus("tgan", ["a"])
     assert (data.manifest["labels"], len(corpus.lengths), set(corpus.labels)) == ("authors", 2, {2})
+
+
+def test_any_provider_takes_the_pitch_and_the_names_from_match_yaml(tmp_path):
+    assumed = load("metrica-csv", tmp_path)
+    write_files(tmp_path / "metrica-csv", {"match.yaml": "pitch_length: 73\npitch_width: 46\nhome: Rovers"})
+    match = jaxphase.load_match(tmp_path / "metrica-csv")
+    assert (match.pitch, match.teams[0]) == ((73, 46), "Rovers") and "assumed" not in " ".join(match.notes)
+    np.testing.assert_allclose(match.positions, assumed.positions * (73 / 105, 46 / 68), atol=1e-3)
+    write_files(tmp_path / "metrica-csv", {"match.yaml": f"home: {assumed.teams[1]}"})
+    with pytest.raises(InputError, match="on the other side"):
+        jaxphase.load_match(tmp_path / "metrica-csv")
+
+
+def test_metrica_counts_from_the_kick_off_in_its_events(tmp_path):
+    feed = synthetic_feed(minutes=1, rate=25)[0]
+    places = (feed.position.reshape(-1, 2, 11, 2) / (105, -68) + 0.5)[np.r_[[0] * 350, :750]]
+    ball = np.r_[np.full((350, 2), np.nan), feed.ball[:750, :2] / (105, -68) + 0.5]
+    files = {"events.csv": "Team,Type,Subtype,Period,Start Frame,From\nAway,SET PIECE,KICK OFF,1,351,Player24\n"}
+    for side, team in enumerate(("Home", "Away")):
+        numbers = range(11 * side + 1, 11 * side + 12)
+        lines = [",,," + f"{team},," * 11 + ",", ",,," + "".join(f"{n},," for n in numbers) + ","]
+        lines.append("Period,Frame,Time [s]," + "".join(f"Player{n},," for n in numbers) + "Ball,")
+        for row in range(1100):
+            lines.append(",".join(map(str, [1, row + 1, (row + 1) / 25, *places[row, side].ravel(), *ball[row]])))
+        files[f"{team}.csv"] = "\n".join(lines).replace("nan", "NaN")
+    match = jaxphase.load_match(write_files(tmp_path, files))
+    assert (match.frame[0], match.time[0]) == (351, pytest.approx(0, abs=0.05))

@@ -3,6 +3,7 @@
 import contextlib
 
 import numpy as np
+import pytest
 from helpers import long_table, table_folder
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 import jaxphase
 from jaxphase.errors import InputError
 from jaxphase.graphs.attributes import read_attributes
+from jaxphase.tracking.event_names import event_kind
 from jaxphase.tracking.match import EVENT_KINDS
+from jaxphase.tracking.possession import account
 from jaxphase.tracking.synthetic import synthetic_feed
 
 TABLE = long_table(synthetic_feed(minutes=0.05)[0])
@@ -53,4 +56,59 @@ def test_attributes(tmp_path_factory, damage):
         damaged("player_id,height,shots\n" + "".join(f"{n},1.{n},{n}\n" for n in range(25)), *damage).encode()
     )
     with contextlib.suppress(InputError):
-        assert all(abs(np.mean(list(column.values()))) < 1e-3 for column in read_attributes(path).values())
+        assert all(abs(np.mean(list(column.values()))) < 1e-3 for column in read_attributes(path).values.values())
+
+
+def test_attributes_as_spreadsheets_write_them(tmp_path):
+    (tmp_path / "a.csv").write_text("player_id;minutes;foot\n51649.0;1 200;left\n007;1\u00a0400;right\n;2 600;\n")
+    table = read_attributes(tmp_path / "a.csv")
+    assert table.values == {"minutes": {"51649": -1, "007": 1}}
+    assert "not used: foot; 1 rows without a player" in table.account
+
+
+def load_events(folder, text, settings="", table=TABLE):
+    (table_folder(folder, table, settings) / "match_events.csv").write_text(text)
+    return jaxphase.load_match(folder)
+
+
+SHOTS = ["Penalty", "Header Goal", "Attempt Saved", "Miss", "Post", "goal", "BlockedShot", "SHOT_ON_TARGET"]
+SHOTS += ["Shot (weak)", "Free kick shot", "Penalty kick", "ShotWoodWork", "Free Kick Goal"]
+NOT_SHOTS = ["shot assist", "Shot Faced", "Shot Block", "Goal Kick", "Own Goal", "Missed pass", "Penalty won", "Save"]
+NOT_SHOTS += ["Goal Keeper", "Pass attempt", "Header", "Chance missed", "Penalty area entry", "Free kick", "Snapshot"]
+
+
+def test_which_names_are_shots():
+    assert [name for name in SHOTS + NOT_SHOTS if event_kind(name) == "shot"] == SHOTS
+
+
+def test_every_event_is_used_or_counted(tmp_path):
+    text = "frame,team,type\n1,home,Abschluss\n2,home,Yoga\n3,,Card\n999,away,Pass\n"
+    match = load_events(tmp_path, text, "events: {abschluss: Shot}")
+    assert [EVENT_KINDS[kind] for kind in match.events.kind] == ["shot", "other"]
+    said = " ".join(account(match))
+    assert all(part in said for part in ("of which 1 are shots", "Yoga (1)", "Card (1)", "1 events outside"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("frame,team,type,success\n1,home,Pass,maybe\n", "line 2: success 'maybe'"),
+        ("frame,team,type\n1,Perth,Pass\n", "line 2: team 'Perth' is neither"),
+        ("match_id,frame,team,type\n7,1,home,Pass\n8,2,home,Pass\n", "line 3: an event of match 8"),
+    ],
+)
+def test_events_are_refused_with_their_line(text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        load_events(tmp_path, text)
+
+
+def test_events_share_the_rule_for_clocks(tmp_path):
+    text = "period,time_s,team,type,player\n0,0.5,home,Pass,51649.0\n1,45:01,away,Pass,\n"
+    match = load_events(tmp_path, text, table=TABLE.replace({"player": {"0-1": "51649"}}))
+    assert (match.period[match.events.row].tolist(), match.time[match.events.row].tolist()) == ([1, 2], [0.5, 1])
+    assert match.player_ids[match.events.player[0]] == "51649"
+    from_zero, text = TABLE.assign(period=TABLE.period - 1), "period,time_s,team,type\n1,0.5,home,Pass\n"
+    with pytest.raises(InputError, match="could be either half; state `first_period: 0`"):
+        load_events(tmp_path, text, table=from_zero)
+    match = load_events(tmp_path, text, "first_period: 0", from_zero)
+    assert match.period[match.events.row].tolist() == [2]

@@ -145,7 +145,7 @@ def test_roles():
 
 
 def test_pitch_sizes():
-    assert pitch_in_metres("104,5", "68", []) == pitch_in_metres(10450, 6800, []) == (104.5, 68)
+    assert pitch_in_metres("104,5", "68") == pitch_in_metres(10450, 6800) == (104.5, 68)
 
 
 def test_possession_is_inferred_from_who_is_on_the_ball():

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxphase.bundled import bundled
 from jaxphase.errors import ConfigError, JaxphaseError
-from jaxphase.settings import bundled
 from jaxphase.training.config import Split, load_config
 from jaxphase.training.crossval import folds
 from jaxphase.training.splits import resolve_split
@@ -31,6 +31,9 @@ def test_extends_and_overrides(tmp_path):
     ("text", "message"),
     [
         ("train: {epoch: 3}", "train: unknown key 'epoch'; did you mean 'epochs'"),
+        ("train: {lr: 3}", "did you mean 'learning_rate'"),
+        ("train: {batch_size: 3}", "did you mean 'batch'"),
+        ("epochs: 3", "did you mean 'train.epochs'"),
         ("train: {epochs: 0}", "train.epochs"),
         ("graph: {heads: 5}", "does not divide"),
         ("model: tgan\nmodel: shot", "line 2.*given twice"),
@@ -53,12 +56,20 @@ def test_any_override_is_taken_or_refused(key, value):
         assert load_config("tgan", [f"{key}={value}"]).train.epochs >= 1
 
 
+@pytest.mark.parametrize(
+    ("value", "ids"),
+    [("[0012,2024_01,1e3,no]", ("0012", "2024_01", "1e3", "no")), ("1996435", ("1996435",)), ("1,2", ("1", "2"))],
+)
+def test_ids_are_text_as_typed(value, ids):
+    assert load_config("tgan", [f"split.test={value}"]).split.test == ids
+
+
 def test_splits_are_by_whole_match(data):
     split = resolve_split(Split(test=("synthetic-1",)), data, "tgan")
     assert (split.train, split.validation) == (("synthetic-0",), ("synthetic-2",))
     with pytest.raises(ConfigError, match="named twice"):
         resolve_split(Split(train=("synthetic-1",), test=("synthetic-1",)), data, "tgan")
-    with pytest.raises(ConfigError, match="did you mean 'synthetic-1'"):
+    with pytest.raises(ConfigError, match=r"did you mean 'synthetic-1'. It is named by split.test; change that"):
         resolve_split(Split(test=("synthetic1",)), data, "tgan")
     for fold in folds(list("abcdefg")):
         assert sorted(fold.train + fold.validation + fold.test) == list("abcdefg")

@@ -1,5 +1,7 @@
+import contextlib
 import json
 import shutil
+import signal
 from pathlib import Path
 
 import jax
@@ -194,3 +196,49 @@ def test_lowers_for_accelerators(platform, config, monkeypatch):
     for program, arguments in programs.items():
         module = program.trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
         assert "func.func public @main" in module and "callback" not in module
+
+
+def test_an_old_run_goes_only_once_the_new_one_is_whole(run_folder, data, tmp_path, monkeypatch):
+    out = shutil.copytree(run_folder, tmp_path / "run")
+    settings, old = [*TINY, f"train.init={out}", "train.checkpoint_seconds=0"], Run.open(out).weights
+    whole = jaxphase.train("tgan", data, tmp_path / "whole", settings)
+    rate, steps, stops = loop.Job.learning_rate, [], []
+
+    def counting(job):
+        steps.append(job.standing.epoch)
+        if len(steps) == 30:
+            stops.append(signal.SIGTERM)
+        return rate(job)
+
+    monkeypatch.setattr(loop.Job, "learning_rate", counting)
+    monkeypatch.setattr(loop, "_stop_requests", lambda: contextlib.nullcontext(stops))
+    with pytest.raises(TrainingError, match="stopped on request"):
+        jaxphase.train("tgan", data, out, settings, overwrite=True)
+    np.testing.assert_equal(Run.open(out).weights, old)
+    stops.clear()
+    np.testing.assert_equal(jaxphase.train("tgan", data, out, settings, overwrite=True).weights, whole.weights)
+    assert steps == sorted(steps) and not list(out.glob(".*"))
+
+
+def test_an_edited_config_is_kept(data, tmp_path):
+    jaxphase.train("rules", data, tmp_path)
+    edited = (tmp_path / "config.yaml").read_text().replace("seed: 0", "seed: 5  # mine")
+    (tmp_path / "config.yaml").write_text(edited)
+    with pytest.raises(OutputError, match=r"config\.yaml: has been edited"):
+        jaxphase.train("rules", data, tmp_path, overwrite=True)
+    assert jaxphase.train(tmp_path / "config.yaml", data, tmp_path, overwrite=True).config.train.seed == 5
+    assert (tmp_path / "config.yaml").read_text() == edited
+
+
+def test_crossval_keeps_earlier_configs(data, tmp_path):
+    first = jaxphase.crossval(["ball-x"], data, tmp_path)
+    both = jaxphase.crossval(["logistic"], data, tmp_path)
+    assert list(both["models"]) == ["ball-x", "logistic"] and both["models"]["ball-x"] == first["models"]["ball-x"]
+    with pytest.raises(OutputError, match="holds results of 'ball-x' for other matches"):
+        jaxphase.crossval(["rules"], data, tmp_path)
+
+
+def test_running_out_of_memory_is_one_line(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop.Job, "next_batch", lambda _: jax.numpy.zeros((1 << 23, 1 << 23)).block_until_ready())
+    with pytest.raises(TrainingError, match="does not fit in memory"):
+        jaxphase.train("tgan", data, tmp_path, TINY)

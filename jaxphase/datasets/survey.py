@@ -1,0 +1,98 @@
+"""The first pass of `prepare`: everything about each match but its graphs."""
+
+import concurrent.futures
+import dataclasses
+import hashlib
+import multiprocessing
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxphase.datasets.labelling import Labelling
+from jaxphase.datasets.store import Frames
+from jaxphase.errors import JaxphaseError
+from jaxphase.graphs.chains import find_chains
+from jaxphase.graphs.scene import Scene
+from jaxphase.readers.load import cache_entry, load_match
+from jaxphase.readers.source import Source
+from jaxphase.runlength import ranges
+from jaxphase.taxonomy import UNLABELLED
+from jaxphase.tracking.match import Match
+from jaxphase.tracking.possession import account, spells
+
+_WORKER_BYTES = 4 << 30
+
+
+class Surveyed(NamedTuple):
+    id: str
+    entry: dict[str, Any]
+    """The match's part of the manifest."""
+    arrays: dict[str, np.ndarray]
+    """Its index file."""
+    players: tuple[str, ...]
+
+
+class Failure(NamedTuple):
+    id: str | None
+    """`None` if not even the tracking could be read."""
+    message: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Survey:
+    provider: str | None
+    labelling: Labelling
+    rate: float
+
+    def __call__(self, item: Source | Match) -> Surveyed | Failure:
+        """It leaves the parsed match in the cache."""
+        source, match = item if isinstance(item, Source) else None, None
+        try:
+            match = load_match(item, self.provider)
+            labels = self.labelling.read(match, source, self.rate)
+        except JaxphaseError as error:
+            return Failure(match.id if match else None, str(error))
+        scene, chains, scored = Scene.of(match, self.rate), find_chains(match), spells(match).stable(match)
+        rows = ranges(scored.start, scored.stop)
+        frames = Frames(
+            labels.classes[rows], scored.containing(rows).astype(np.int32), scene.step_at(rows).astype(np.int32)
+        )
+        index = {
+            "phase_lengths": scene.lengths,
+            "phase_labels": labels.classes[match.nearest_row(scene.clock)],
+            "chain_lengths": chains.lengths,
+            "chain_labels": chains.outcomes,
+            **frames._asdict(),
+        }
+        labelled = int((index["phase_labels"] != UNLABELLED).sum())
+        lines = account(match)
+        lines.insert(1, f"{labelled / self.rate / 60:.1f} min labelled: {labels.summary}")
+        lines.insert(4, f"{len(chains.lengths)} chains of events")
+        if source:
+            used = [*match.files, *([labels.file.name] if labels.file else [])]
+            lines += source.account(list(dict.fromkeys(used)), self.labelling.reasons(source, labels))
+        contents = (match.positions, match.ball, match.roles, *match.events, *index.values())
+        entry = {
+            "teams": list(match.teams),
+            "provider": match.provider,
+            "digest": hashlib.sha256(b"".join(array.tobytes() for array in contents)).hexdigest()[:24],
+            "signature": match.signature,
+            "labels": labels.origin,
+            "phase_labels": labelled,
+            "chain_labels": len(chains.event),
+            "account": lines,
+        }
+        return Surveyed(match.id, entry, index, match.player_ids)
+
+    def of_all(self, items: list[Source | Match], jobs: int | None) -> Iterator[Surveyed | Failure]:
+        import psutil
+
+        unparsed = sum(isinstance(item, Source) and not cache_entry(item, self.provider).exists() for item in items)
+        jobs = min(unparsed, jobs or min(os.cpu_count() or 1, psutil.virtual_memory().available // _WORKER_BYTES))
+        if jobs < 2:
+            yield from map(self, items)
+            return
+        with concurrent.futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+            yield from pool.map(self, items)
