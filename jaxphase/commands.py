@@ -15,7 +15,7 @@ from jaxphase.outputs import staged_file, write_json
 from jaxphase.ownership import WRITTEN, adopt, locked, require_free, require_untouched, results
 
 Say = Callable[[str], None]
-_SLOW_IMPORTS = ("pandas", "jax", "flax.nnx", "matplotlib.figure", "jaxphase.report.save")
+_SLOW_IMPORTS = ("pandas", "matplotlib.figure", "jax", "flax.nnx", "jaxphase.report.save")
 
 
 def prepare(say: Say, sources: list[str], out: Path, **options: Any) -> None:
