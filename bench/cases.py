@@ -46,11 +46,21 @@ def _annotate(side: str) -> Case:
     )
 
 
+def _library(function: str, unit: str, peer: str, **arguments: Any) -> Case:
+    ours, theirs = (Side(f"libraries.{function}", {"side": side} | arguments) for side in ("ours", peer))
+    return Case(unit, ours, {peer: [theirs]}, default=False)
+
+
 BACKBONES = ("gcn", "sage", "gat", "gatv2", "gcnii", "gine", "gps", "gcn-plus", "gine-plus", "diffpool")
 _WIDE = ("graph.width=128", "graph.heads=4", "temporal.width=256")
 CASES = {
     "train-tgan": _model("train", "tgan", 8, 128),
     "train-paper": _model("train", "tgan-paper", 4, 200),
+    "train-tgan-jraph": Case(
+        "frames",
+        Side("ours.train_config", {"name": "tgan-jraph"}),
+        {"tgan": [Side("ours.train_config", {"name": "tgan"})]},
+    ),
     "infer-tgan": _model("infer", "tgan", 8, 128),
     "infer-paper": _model("infer", "tgan-paper", 4, 200),
     "epoch": Case(
@@ -71,6 +81,11 @@ CASES = {
     "iotd-flickering": _plain("iotd", "numpy", default=False, frames=500_000, mean_run=3),
     "decode-match": _plain("decode", "numpy", default=False, sequences=200),
     **{f"train-{name}": _model("train", f"soccerai-{name}", 8, 64, default=False) for name in BACKBONES},
+    "own-transformer": _library("transformer", "frames", "flax", rate=0.0),
+    "own-dropout": _library("transformer", "frames", "jax.random", rate=0.1),
+    "own-vector": _library("optimiser", "steps", "tree"),
+    "own-frame-f1": _library("frame_f1", "frames", "scikit-learn"),
+    "own-bootstrap": _library("bootstrap", "resamples", "scikit-learn"),
     "explain": Case(
         "chains",
         Side("ours.explain", {}),

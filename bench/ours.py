@@ -9,54 +9,74 @@ import numpy as np
 from bench.timing import measure
 from bench.workload import Workload
 from jaxphase.analysis.explainer import learn_masks
+from jaxphase.backend.devices import place, row_mesh
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Rows, plain_rows
+from jaxphase.datasets.loader import Batch, plain_batch
 from jaxphase.graphs.build import build_graphs
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.tensors import Graphs
+from jaxphase.models.contract import Outputs
+from jaxphase.systems.catalogue import feature_set, system_of, task_of
+from jaxphase.systems.config import Config, flattened
+from jaxphase.systems.config_files import Written, changed, load_config, parse_overrides
+from jaxphase.systems.network import Variables
+from jaxphase.systems.prediction import inference
+from jaxphase.systems.system import Objective
 from jaxphase.taxonomy import load_taxonomy
 from jaxphase.tracking.synthetic import synthetic_match
-from jaxphase.training.config import Config, load_config
-from jaxphase.training.devices import place, row_mesh
-from jaxphase.training.run import SYSTEMS, system_of
-from jaxphase.training.stage import Stage
-from jaxphase.training.step import initial_state
+from jaxphase.training.step import Hyperparameters, initial_state, make_step, stacked
 
-NO_CHANCE = ("graph.dropout=0", "graph.edge_dropout=0", "temporal.dropout=0", "paper.dropout=0")
+NO_DROPOUT = {f"{group}.dropout": 0 for group in ("graph", "temporal", "paper", "network")} | {"graph.edge_dropout": 0}
 
 
-def _stage(config: Config, minutes: float = 1.0) -> tuple[Stage, Corpus]:
+def _objective(config: Config, minutes: float = 1.0) -> tuple[Objective, Corpus]:
     match, taxonomy = synthetic_match(minutes=minutes), load_taxonomy("paper")
-    sequences = build_graphs(match, SYSTEMS[config.model].feature_set)
+    sequences = build_graphs(match, feature_set(config))
     phases = np.arange(len(sequences.clock)) // 15 % len(taxonomy.phases)
-    labels = find_chains(match).outcomes if config.model == "shot" else phases
-    return system_of(config, sequences.features, taxonomy).stages[0], Corpus.in_memory(sequences, labels)
+    labels = phases if task_of(config).has_classes else find_chains(match).outcomes
+    return system_of(config, sequences.features, taxonomy).objectives[0], Corpus.in_memory(sequences, labels)
 
 
 def make_workload(name: str, rows: int, steps: int, overrides: tuple[str, ...] = ()) -> Workload:
-    """A batch from a simulated match, and weights with no zeros, so that every term counts when losses are compared."""
-    config = load_config(name, [*NO_CHANCE, f"train.row={max(steps, 8)}", *overrides])
-    stage, corpus = _stage(config, minutes=10)
+    """A batch from a simulated match, and weights with no zeros, so that every term counts when losses are compared.
+
+    Overrides that the system does not read are left out.
+    """
+    config = changed(load_config(name), NO_DROPOUT | {"train.row": max(steps, 8)} | parse_overrides(overrides))
+    objective, corpus = _objective(config, minutes=10)
     graphs = Graphs(*(np.concatenate(parts) for parts in zip(*map(corpus.read, range(len(corpus.lengths))))))
     index = np.arange(rows * steps).reshape(rows, steps) % len(graphs.mask)
-    batch = graphs.take(index)._asdict() | {key: values[index] for key, values in stage.targets(corpus).items()}
+    batch = graphs.take(index)._asdict() | {key: values[index] for key, values in objective.targets(corpus).items()}
     if "change" in batch:
         batch["change"][:, 0] = 0
-    flat = stage.network.initial(0)
-    weights = stage.network.named(flat + np.random.default_rng(0).normal(0, 0.01, len(flat)).astype(np.float32))
-    return Workload(
-        config.model_dump(mode="json"), load_taxonomy("paper").parent.tolist(), corpus.features.rate, weights, batch
+    initial = objective.network.initial(0)
+    noise = np.random.default_rng(0).normal(0, 0.01, len(initial.weights)).astype(np.float32)
+    weights = objective.network.named(initial._replace(weights=initial.weights + noise))
+    parent = load_taxonomy("paper").parent.tolist()
+    return Workload(config.model_dump(mode="json"), parent, corpus.features.rate, weights, batch)
+
+
+def _config(workload: Workload) -> Config:
+    return Written(flattened(workload.config), {}, "workload").checked()
+
+
+def unpack(workload: Workload) -> tuple[Objective, Variables, Batch]:
+    objective, batch = _objective(_config(workload))[0], dict(workload.batch)
+    graphs = Graphs(*(batch.pop(name) for name in Graphs._fields))
+    rows = plain_batch(graphs, np.zeros(batch["weight"].shape, np.int32))._replace(targets=batch)
+    return objective, objective.network.from_named(workload.weights), rows
+
+
+def all_logits(outputs: Outputs) -> Any:
+    """With the boundary head's as the last, as the twins give them."""
+    return (
+        outputs.logits
+        if outputs.boundary is None
+        else jnp.concatenate([outputs.logits, outputs.boundary[..., None]], -1)
     )
 
 
-def unpack(workload: Workload) -> tuple[Stage, np.ndarray, Rows]:
-    stage, batch = _stage(Config.checked(workload.config, "workload"))[0], dict(workload.batch)
-    graphs = Graphs(*(batch.pop(name) for name in Graphs._fields))
-    rows = plain_rows(graphs, np.zeros(batch["weight"].shape, np.int32))._replace(targets=batch)
-    return stage, stage.network.flat(workload.weights), rows
-
-
-def _on_devices(rows: Rows) -> Rows:
+def _on_devices(rows: Batch) -> Batch:
     """Rows of no weight fill the batch up to a multiple of the devices."""
     extra = -len(rows.sequence) % jax.device_count()
     return place(
@@ -70,38 +90,44 @@ def _step_mb(program: Any, *arguments: Any) -> float:
 
 
 def train(workload: Workload) -> dict[str, Any]:
-    stage, flat, rows = unpack(workload)
-    batches, rates = [_on_devices(rows)], place(np.full(1, 1e-4, np.float32), row_mesh(), split=False)
-    states, losses = [place(initial_state(flat), row_mesh(), split=False)], []
+    objective, variables, rows = unpack(workload)
+    step, batches = make_step(objective.network, objective.loss, row_mesh()), [_on_devices(rows)]
+    values, structure = stacked([Hyperparameters.of(objective, 0.05)._replace(learning_rate=1e-4)])
+    settings = place(values, row_mesh(), split=False), structure
+    states, losses = [place(initial_state(variables), row_mesh(), split=False)], []
 
     def call() -> None:
-        states[:] = stage.step(states, batches, rates)
+        states[:] = step(states, batches, *settings)
         losses.append(float(states[0].loss))
 
-    return measure(call, workload.frames) | {
-        "check": losses[0],
-        "step_mb": _step_mb(stage.step, states, batches, rates),
-    }
+    return measure(call, workload.frames) | {"check": losses[0], "step_mb": _step_mb(step, states, batches, *settings)}
+
+
+def train_config(name: str) -> dict[str, Any]:
+    """The step of a config that has no twin, so that there is no loss to compare."""
+    return {key: value for key, value in train(make_workload(name, 8, 128)).items() if key != "check"}
+
+
+def _mean_logit(workload: Workload) -> float:
+    objective, variables, rows = unpack(workload)
+    outputs = inference(objective.network, row_mesh())(place(variables, row_mesh(), split=False), _on_devices(rows))
+    return float(np.abs(np.asarray(all_logits(outputs))[: len(rows.sequence)]).mean())
 
 
 def infer(workload: Workload) -> dict[str, Any]:
-    stage, flat, rows = unpack(workload)
-    arguments = place(flat, row_mesh(), split=False), _on_devices(rows)
-    result = measure(lambda: jax.block_until_ready(stage.network.infer(*arguments)), workload.frames)
-    logits = np.asarray(stage.network.infer(*arguments).logits)[: len(rows.sequence)]
-    return result | {"check": float(np.abs(logits).mean()), "step_mb": _step_mb(stage.network.infer, *arguments)}
+    objective, variables, rows = unpack(workload)
+    program = inference(objective.network, row_mesh())
+    arguments = place(variables, row_mesh(), split=False), _on_devices(rows)
+    result = measure(lambda: jax.block_until_ready(program(*arguments)), workload.frames)
+    return result | {"check": _mean_logit(workload), "step_mb": _step_mb(program, *arguments)}
 
 
 def explain(workload: Workload) -> dict[str, Any]:
-    stage, flat, rows = unpack(workload)
+    objective, variables, rows = unpack(workload)
     chains, steps = rows.sequence.shape
-    corpus = Corpus(stage.network.features, np.full(chains, steps), lambda index: rows.graphs.take(index))
-    system: Any = system_of(
-        Config.checked(workload.config, "").updated({"train.row": 64}), corpus.features, load_taxonomy("paper")
-    )
-    result = measure(lambda: learn_masks(system, [flat], corpus), chains, runs=2)
-    logits = stage.network.infer(place(flat, row_mesh(), split=False), _on_devices(rows)).logits
-    return result | {"check": float(np.abs(np.asarray(logits)[:chains]).mean())}
+    corpus = Corpus(objective.network.features, np.full(chains, steps), lambda index: rows.graphs.take(index))
+    system = system_of(changed(_config(workload), {"train.row": 64}), corpus.features, load_taxonomy("paper"))
+    return measure(lambda: learn_masks(system, [variables], corpus), chains, runs=2) | {"check": _mean_logit(workload)}
 
 
 def matrix_throughput(precision: str, size: int = 2048) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 from matplotlib.figure import Figure
 
 from bench.runner import Row
+from jaxphase.markdown import table
 from jaxphase.report.canvas import grid, styled
 from jaxphase.report.palette import INK
-from jaxphase.report.tables import table
 
 
 def _rate(row: Row, side: str) -> str:

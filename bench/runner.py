@@ -76,7 +76,9 @@ def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) 
             results, tried = [], {}
             for side in [side for side in sides if not only or {peer, side.setting} & set(only)]:
                 try:
-                    result = call(side.function, not side.function.startswith("ours."), **side.arguments, **shared)
+                    result = call(
+                        side.function, not side.function.startswith(("ours.", "libraries.")), **side.arguments, **shared
+                    )
                 except SideFailed as failure:
                     tried[side.setting or peer] = str(failure)
                     continue

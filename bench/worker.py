@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from bench.workload import Workload
-from jaxphase.runtime import tune_jax
+from jaxphase.backend.runtime import tune_jax
 
 MISSING_PEER = 3
 

@@ -7,49 +7,57 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxphase.analysis.annotation import annotate
-    from jaxphase.analysis.explanation import explain
-    from jaxphase.datasets.prepare import prepare
-    from jaxphase.errors import JaxphaseError
-    from jaxphase.metrics.overlap import iotd
-    from jaxphase.readers.load import load_match
-    from jaxphase.report.save import save
-    from jaxphase.runtime import tune_jax
-    from jaxphase.tracking.synthetic import synthetic_match
-    from jaxphase.training.crossval import crossval
-    from jaxphase.training.evaluate import evaluate
-    from jaxphase.training.train import train
+    from jaxphase.analysis.annotation import annotate as annotate
+    from jaxphase.analysis.evaluate import evaluate as evaluate
+    from jaxphase.analysis.explain import explain as explain
+    from jaxphase.backend.runtime import tune_jax as tune_jax
+    from jaxphase.datasets.prepare import prepare as prepare
+    from jaxphase.errors import JaxphaseError as JaxphaseError
+    from jaxphase.graphs.tensors import Columns as Columns
+    from jaxphase.graphs.tensors import Features as Features
+    from jaxphase.metrics.overlap import iotd as iotd
+    from jaxphase.models.contract import Outputs as Outputs
+    from jaxphase.models.contract import RowGraphs as RowGraphs
+    from jaxphase.readers.load import load_match as load_match
+    from jaxphase.registry import load_plugin as load_plugin
+    from jaxphase.registry import register_features as register_features
+    from jaxphase.registry import register_layer as register_layer
+    from jaxphase.registry import register_loss as register_loss
+    from jaxphase.registry import register_model as register_model
+    from jaxphase.report.save import save as save
+    from jaxphase.runs.run import load_network as load_network
+    from jaxphase.tracking.synthetic import synthetic_match as synthetic_match
+    from jaxphase.training.batches import batches as batches
+    from jaxphase.training.crossval import crossval as crossval
+    from jaxphase.training.train import train as train
 
 __version__ = "0.1.0"
-__all__ = [
-    "JaxphaseError",
-    "annotate",
-    "crossval",
-    "evaluate",
-    "explain",
-    "iotd",
-    "load_match",
-    "prepare",
-    "save",
-    "synthetic_match",
-    "train",
-    "tune_jax",
-]
-
 _HOMES = {
+    "Columns": "graphs.tensors",
+    "Features": "graphs.tensors",
     "JaxphaseError": "errors",
+    "Outputs": "models.contract",
+    "RowGraphs": "models.contract",
     "annotate": "analysis.annotation",
+    "batches": "training.batches",
     "crossval": "training.crossval",
-    "evaluate": "training.evaluate",
-    "explain": "analysis.explanation",
+    "evaluate": "analysis.evaluate",
+    "explain": "analysis.explain",
     "iotd": "metrics.overlap",
     "load_match": "readers.load",
+    "load_network": "runs.run",
+    "load_plugin": "registry",
     "prepare": "datasets.prepare",
+    "register_features": "registry",
+    "register_layer": "registry",
+    "register_loss": "registry",
+    "register_model": "registry",
     "save": "report.save",
     "synthetic_match": "tracking.synthetic",
     "train": "training.train",
-    "tune_jax": "runtime",
+    "tune_jax": "backend.runtime",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

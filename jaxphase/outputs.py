@@ -14,6 +14,14 @@ from jaxphase.errors import OutputError
 PARTIAL = ".jaxphase-partial"
 
 
+def file_name(text: str) -> str:
+    """Any text as a name that is safe on every file system, and that no other text gets."""
+    kept = "-_.=" if " " in text and "=" in text else "-_"  # a sweep's variants stay readable
+    return "".join(
+        c if c.isalnum() or c in kept else "+" if c == " " and "=" in kept else f"%{ord(c):02X}" for c in text
+    )
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)

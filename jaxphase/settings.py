@@ -1,6 +1,9 @@
 """YAML files checked against a schema: configs, taxonomies and recipes."""
 
+import functools
+import inspect
 import itertools
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,13 +30,23 @@ class Settings(pydantic.BaseModel):
         return values
 
     @classmethod
+    def groups(cls) -> "dict[str, type[Settings]]":
+        types = {name: field.annotation for name, field in cls.model_fields.items()}
+        return {name: own for name, own in types.items() if isinstance(own, type) and issubclass(own, Settings)}
+
+    @classmethod
     def paths(cls) -> list[str]:
         """The names of the settings, and those within groups as dotted paths."""
-        keys = list(cls.model_fields)
-        for name, field in cls.model_fields.items():
-            if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
-                keys += [f"{name}.{inner}" for inner in field.annotation.model_fields]
-        return keys
+        return [*cls.model_fields, *(f"{name}.{key}" for name, own in cls.groups().items() for key in own.model_fields)]
+
+    @classmethod
+    def schema_for(cls, values: Mapping[str, Any]) -> "type[Settings]":
+        """The class that checks these values: this one, or one with the settings of the part that they name."""
+        return cls
+
+    def unread(self) -> set[str]:
+        """The settings that make no difference, given the others."""
+        return set()
 
     @classmethod
     def checked(cls, values: Any, source: object) -> Self:
@@ -45,6 +58,28 @@ class Settings(pydantic.BaseModel):
             place = ".".join(map(str, fault["loc"]))
             message = fault["msg"].removeprefix("Value error, ")
             raise ConfigError(f"{source}: {place + ': ' if place else ''}{message}") from error
+
+
+def own_arguments(code: Any, given: Collection[str] = ()) -> dict[str, inspect.Parameter]:
+    """The arguments of a class or function that have defaults and are not `given` by jaxphase."""
+    parameters = inspect.signature(code.__init__ if inspect.isclass(code) else code, eval_str=True).parameters
+    return {name: own for name, own in parameters.items() if own.default is not own.empty and name not in given}
+
+
+@functools.cache
+def with_arguments_of(code: Any, base: type[Settings], given: tuple[str, ...] = ()) -> type[Settings]:
+    """`base` with a setting for each of `own_arguments` that is plain data, typed by its annotation or its default."""
+    fields: dict[str, Any] = {}
+    for name, own in own_arguments(code, given).items():
+        if name not in base.model_fields and isinstance(own.default, bool | int | float | str | tuple | None):
+            fields[name] = (_type_of(own.default) if own.annotation is own.empty else own.annotation, own.default)
+    return pydantic.create_model(base.__name__, __base__=base, **fields) if fields else base
+
+
+def _type_of(default: object) -> Any:
+    if isinstance(default, tuple) and default:
+        return tuple[type(default[0]), ...]  # type: ignore[misc]
+    return int | float | str | None if default is None else type(default)
 
 
 class _Loader(yaml.SafeLoader):

@@ -14,6 +14,7 @@ import pytest
 from helpers import TINY
 
 import jaxphase
+from jaxphase import registry
 
 jaxphase.tune_jax()
 hypothesis.settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
@@ -41,3 +42,10 @@ def run_folder(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     jaxphase.train("tgan", data, folder, [*TINY, "split.test=[synthetic-0]"])
     return folder
+
+
+@pytest.fixture
+def registries(monkeypatch):
+    """Whatever a test registers is gone after it."""
+    for own in (registry.MODELS, registry.LAYERS, registry.FEATURES, registry.LOSSES):
+        monkeypatch.setattr(own, "parts", {part.name: part for part in own.all()})

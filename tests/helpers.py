@@ -1,6 +1,7 @@
 """Writing simulated matches as users' files, and running the command line."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -113,3 +114,7 @@ def write_files(folder, files):
     for name, text in files.items():
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)

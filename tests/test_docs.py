@@ -9,25 +9,23 @@ import nbclient
 import nbformat
 import pytest
 import typer
+from helpers import blocks
 
 from jaxphase import cli, runlength
 from jaxphase.metrics import overlap
+from jaxphase.systems.config_files import load_config
 from jaxphase.tracking import event_names
-from jaxphase.training.config import load_config
+from jaxphase.training.sweeps import variants
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("jaxphase/shipped/*/README.md"))]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_pages(page, tmp_path, monkeypatch):
+def test_pages(page, tmp_path, monkeypatch, registries):
     """Python runs, commands parse and name real configs and settings, and links lead somewhere."""
     monkeypatch.chdir(tmp_path)
-    names = {}
+    names = {"__name__": "page"}
     for block in blocks(page, "python"):
         exec(block, names)
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
@@ -35,10 +33,11 @@ def test_pages(page, tmp_path, monkeypatch):
         if words[:1] == ["jaxphase"]:
             at = next(index for index, word in enumerate(words) if word in commands)
             given = commands[words[at]].make_context("jaxphase", words[at + 1 :]).params
-            for config in [
-                word for word in [given.get("config"), *given.get("configs", ())] if word and "=" not in word
-            ]:
-                load_config(config, [word for word in words if "=" in word])
+            settings = [word for word in words if "=" in word]
+            if given.get("config"):
+                load_config(given["config"], settings)
+            if given.get("configs"):
+                variants([word for word in given["configs"] if "=" not in word], settings)
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
 

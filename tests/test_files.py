@@ -94,7 +94,9 @@ def test_imports_stay_light():
 import sys, jaxphase.cli
 assert not {"jax", "numpy"} & set(sys.modules)
 jaxphase.annotate(jaxphase.synthetic_match(minutes=1)).phases
-import jaxphase.report.save, jaxphase.training.step
+import jaxphase.report.save
+assert not [name for name in sys.modules if name.startswith("jaxphase.training")]
+import jaxphase.training.step
 assert not {"tensorflow_datasets", "array_record", "grain", "jraph", "kloppy", "orbax"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -180,7 +180,7 @@ class Backbone(nn.Module):
         self.blocks = nn.ModuleList(
             Block(settings, own, depth) for depth, own in enumerate(numbered(weights, "blocks"), 1)
         )
-        self.diffpool = DiffPool(under(weights, "diffpool")) if settings["backbone"] == "diffpool" else None
+        self.diffpool = DiffPool(under(weights, "custom")) if settings["backbone"] == "diffpool" else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         outputs = [self.embed(batch["nodes"].flatten(0, 2)).relu()]

@@ -1,1 +1,1 @@
-"""Annotations, team profiles, attention and explanations."""
+"""Annotating, scoring and explaining with a trained model."""

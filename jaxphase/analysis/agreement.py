@@ -10,8 +10,8 @@ from jaxphase.files import MAX_FRAMES, local_path
 from jaxphase.readers.checksums import state_of
 from jaxphase.readers.intervals import Interval, likeliest_taxonomy, paint, read_label_file
 from jaxphase.runlength import find_runs, owners
+from jaxphase.systems.tasks.phases import PhaseTask
 from jaxphase.taxonomy import UNLABELLED, Taxonomy, load_taxonomy
-from jaxphase.training.evaluate import scores_of
 
 TICKS_PER_SECOND = 100
 _MAX_TICKS = 50 * MAX_FRAMES
@@ -66,5 +66,11 @@ def compare_files(
     known = labels[0] != UNLABELLED
     result = {"truth": labels[0][known], "decoded": labels[1][known], "sequence": owners(stops - starts)[known]}
     whose = "a model's uncorrected phases" if state_of(read[0].path) == "untouched" else "those"
-    about = {"model": str(predicted), "matches": [], "seen": [], "labels": f"{whose} in {truth}"}
-    return about | {"account": [file.summary for file in read]} | scores_of(result, classes)
+    about = {
+        "task": PhaseTask.name,
+        "model": str(predicted),
+        "matches": [],
+        "seen": [],
+        "labels": f"{whose} in {truth}",
+    }
+    return about | {"account": [file.summary for file in read]} | PhaseTask().scores(result, classes)

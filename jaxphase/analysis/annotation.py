@@ -7,21 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 
+from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.errors import InputError
-from jaxphase.graphs.build import DEFAULT_RATE, build_graphs
+from jaxphase.graphs.build import DEFAULT_RATE, scene_for, sequences_of
 from jaxphase.graphs.scene import Scene
 from jaxphase.graphs.tensors import Sequences
 from jaxphase.readers.load import load_match
 from jaxphase.runlength import find_runs, ranges
+from jaxphase.runs.run import Run
+from jaxphase.systems.system import Phases
+from jaxphase.systems.tasks import TASKS
 from jaxphase.taxonomy import Taxonomy, slug
 from jaxphase.tracking.match import ABSENT, Match
-from jaxphase.training.run import Run
-from jaxphase.training.system import Phases
 
-DEFAULT_MODEL, DEFAULT_SHOT_MODEL = "tgan", "shot"
+DEFAULT_MODEL = TASKS["phases"].default_model
 
 
 class ShotChances(NamedTuple):
@@ -32,16 +34,36 @@ class ShotChances(NamedTuple):
     probability: Float[np.ndarray, " steps"]
 
 
-def graphs_for(run: Run, match: Match) -> tuple[Sequences, Any]:
-    """The match as the model reads it, and the model's system."""
-    rate = run.features.rate if run.features else DEFAULT_RATE
-    sequences = build_graphs(match, run.feature_set, rate, run.record.get("attributes"))
-    return sequences, run.system(sequences.features, "this version of jaxphase")
+class Embeddings(NamedTuple):
+    """What a network makes of each of its steps, as the mean over both mirror images. An ensemble's are joined."""
+
+    index: pd.DataFrame
+    """Each step's `frame`, `period`, `time_s`, `possession` and `team`."""
+    steps: Float[np.ndarray, "steps width"]
+    players: Float[np.ndarray, "steps 22 player_width"] | None
+    """The team in possession first. Zero for a slot without a player."""
+    player_ids: Shaped[np.ndarray, "steps 22"]
+    """Empty for a slot without a player."""
 
 
-def require_events(match: Match) -> None:
-    if not len(match.events.row):
-        raise InputError(f"match {match.id}: shot models need events, and it has none; add an events.csv to its folder")
+class Reading(NamedTuple):
+    """A match as one model reads it."""
+
+    run: Run
+    scene: Any
+    sequences: Sequences
+    system: Any
+    corpus: Corpus
+
+    @classmethod
+    def of(cls, match: Match, run: Run) -> "Reading":
+        rate = run.features.rate if run.features else DEFAULT_RATE
+        scene = scene_for(match, run.feature_set, rate, run.record["attributes"])
+        sequences = sequences_of(scene, run.feature_set)
+        return cls(run, scene, sequences, *run.reading(Corpus.in_memory(sequences), f"the set '{run.feature_set}'"))
+
+    def predict(self) -> Any:
+        return self.system.predict(self.run.weights, self.corpus)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -55,44 +77,55 @@ class Annotation:
     def __repr__(self) -> str:
         return f"Annotation({self.match.id}, model {self.run.name})"
 
+    @functools.cached_property
+    def _readings(self) -> dict[str, Reading]:
+        return {}
+
+    def reading(self, task: str) -> Reading:
+        """By the model that was asked for if it does this task, and otherwise by the shipped one that does."""
+        if task not in self._readings:
+            run = self.run if self.run.task.name == task else Run.open(bundled("shipped")[TASKS[task].default_model])
+            self._readings[task] = Reading.of(self.match, run)
+        return self._readings[task]
+
     @property
-    def is_for_shots(self) -> bool:
-        return self.run.feature_set == "shot"
-
-    @functools.cached_property
     def phase_run(self) -> Run:
-        return Run.open(DEFAULT_MODEL) if self.is_for_shots else self.run
-
-    @functools.cached_property
-    def shot_run(self) -> Run:
-        return self.run if self.is_for_shots else Run.open(DEFAULT_SHOT_MODEL)
+        return self.reading("phases").run
 
     @property
     def taxonomy(self) -> Taxonomy:
         return self.phase_run.taxonomy
 
-    @functools.cached_property
+    @property
     def scene(self) -> Scene:
-        features = self.phase_run.features
-        return Scene.of(self.match, features.rate if features else DEFAULT_RATE)
+        return self.reading("phases").scene
 
     @functools.cached_property
     def steps(self) -> Phases:
         """The phase model's answer at its own rate, for the steps of `scene`."""
-        sequences, system = graphs_for(self.phase_run, self.match)
-        if not len(sequences.lengths):
-            return Phases(np.zeros((0, len(self.taxonomy.phases)), np.float32), sequences.lengths, sequences.lengths)
-        return system.predict(self.phase_run.weights, Corpus.in_memory(sequences))
+        if not len(none := self.scene.lengths):
+            return Phases(np.zeros((0, len(self.taxonomy.phases)), np.float32), none, none)
+        return self.reading("phases").predict()
 
     @functools.cached_property
     def chances(self) -> ShotChances:
         """Empty for a match without events."""
-        if len(self.match.events.row):
-            sequences, system = graphs_for(self.shot_run, self.match)
-            if len(sequences.lengths):
-                probability = system.predict(self.shot_run.weights, Corpus.in_memory(sequences))
-                return ShotChances(self.match.nearest_row(sequences.clock), sequences.team, probability)
+        if len(self.match.events.row) and len((reading := self.reading("shots")).scene.lengths):
+            return ShotChances(reading.scene.row, reading.scene.team, reading.predict())
         return ShotChances(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+
+    @functools.cached_property
+    def embeddings(self) -> Embeddings:
+        """By the model that was asked for."""
+        run, scene, _, system, corpus = self.reading(self.run.task.name)
+        steps, players = system.embed(run.weights, corpus)
+        identity = scene.players[1]
+        return Embeddings(
+            index=self._table(self.match.nearest_row(scene.clock), scene.team),
+            steps=steps,
+            players=None if players is None else players * (identity != ABSENT)[..., None],
+            player_ids=np.array([*self.match.player_ids, ""])[identity],
+        )
 
     @functools.cached_property
     def _rows(self) -> Int[np.ndarray, " frames"]:
@@ -112,8 +145,12 @@ class Annotation:
     @functools.cached_property
     def frames(self) -> pd.DataFrame:
         """A row for each frame of a stable possession or, for a shot model, each step of a chain."""
-        if self.is_for_shots:
-            return self._table(self.chances.row, self.chances.team).assign(shot_probability=self.chances.probability)
+        return {"phases": self._phase_frames, "shots": self._chain_steps}[self.run.task.name]()
+
+    def _chain_steps(self) -> pd.DataFrame:
+        return self._table(self.chances.row, self.chances.team).assign(shot_probability=self.chances.probability)
+
+    def _phase_frames(self) -> pd.DataFrame:
         step, names = self.scene.step_at(self._rows), self.taxonomy.names
         return self._table(self._rows, self.scene.team[step]).assign(
             phase=np.array(names, dtype=object)[self.steps.decoded[step]],
@@ -144,7 +181,7 @@ class Annotation:
 
 
 def annotate(match: Any, model: str | Path | Run = DEFAULT_MODEL) -> Annotation:
-    """Phases and shot probabilities for a match: see `.phases` and `.frames` of the result.
+    """Phases and shot probabilities for a match: see `.phases`, `.frames` and `.embeddings` of the result.
 
     Args:
         match: Anything that `load_match` takes.
@@ -152,6 +189,6 @@ def annotate(match: Any, model: str | Path | Run = DEFAULT_MODEL) -> Annotation:
     """
     run = Run.open(model)
     annotation = Annotation(load_match(match), run)
-    if annotation.is_for_shots:
-        require_events(annotation.match)
+    if run.task.needs_events and not len(annotation.match.events.row):
+        raise InputError(f"match {annotation.match.id}: shot models need events; add an events.csv to its folder")
     return annotation

@@ -15,17 +15,16 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
+from jaxphase.backend.compiling import barrier, compiled
+from jaxphase.backend.devices import over_rows, place, row_mesh
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Rows, plain_rows
+from jaxphase.datasets.loader import Batch, plain_batch
 from jaxphase.datasets.packing import PADDING, Piece, fill, pack
 from jaxphase.graphs.tensors import SLOTS
-from jaxphase.models.basics import Dropout
-from jaxphase.models.fusion import apart, fast_jit
 from jaxphase.models.temporal import openings, visibility
 from jaxphase.models.topology import Inputs
-from jaxphase.training.devices import over_rows, place, row_mesh
-from jaxphase.training.network import Flat
-from jaxphase.training.shot_systems import ShotNetworkSystem
+from jaxphase.systems.network import Leaves, Variables
+from jaxphase.systems.shot_system import ShotNetworkSystem
 
 STEPS = 200
 LEARNING_RATE = 0.05
@@ -42,16 +41,16 @@ class Masks(NamedTuple):
 
 
 def _masked_logits(
-    system: ShotNetworkSystem, members: list[list[Array]], inputs: Inputs, sequence: Array, masks: Masks
+    system: ShotNetworkSystem, members: list[Leaves], inputs: Inputs, sequence: Array, masks: Masks
 ) -> Array:
     """The ensemble's shot logit at each step. Masks have their steps last here."""
     masked = inputs._replace(nodes=inputs.nodes * masks.nodes, context=inputs.context * masks.context, gate=masks.edges)
-    logits = [system.network.module(own)(apart(masked), sequence, Dropout()).logits for own in members]
+    logits = [system.network.module(own).from_inputs(barrier(masked), sequence).logits for own in members]
     return jnp.mean(jnp.stack(logits), axis=0) @ jnp.array(system.blend)
 
 
-def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array]], row: Rows) -> Masks:
-    inputs, sequence = Inputs.of(row.graphs, system.network.dtype), row.sequence
+def _explain_row(system: ShotNetworkSystem, steps: int, members: list[Leaves], row: Batch) -> Masks:
+    inputs, sequence = Inputs.of(row.graphs, jnp.dtype(system.network.precision)), row.sequence
     logits = functools.partial(_masked_logits, system, members, inputs, sequence)
     start = Masks(
         jnp.zeros(inputs.nodes.shape), jnp.zeros(inputs.context.shape), jnp.zeros((SLOTS, *inputs.mask.shape))
@@ -63,8 +62,8 @@ def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array
 
     def step(carry: tuple[Masks, optax.OptState], _: None) -> tuple[tuple[Masks, optax.OptState], None]:
         raw, moments = carry
-        masks = apart(jax.tree.map(jax.nn.sigmoid, raw))
-        error = apart(jax.grad(lambda own: optax.sigmoid_binary_cross_entropy(logits(own), whole) @ last)(masks))
+        masks = barrier(jax.tree.map(jax.nn.sigmoid, raw))
+        error = barrier(jax.grad(lambda own: optax.sigmoid_binary_cross_entropy(logits(own), whole) @ last)(masks))
 
         def gradient(mask: Array, pull: Array) -> Array:
             size = jnp.broadcast_to(per_step * len(sequence) / mask.size, mask.shape)
@@ -82,23 +81,23 @@ def _explain_row(system: ShotNetworkSystem, steps: int, members: list[list[Array
 
 
 @functools.lru_cache(maxsize=4)
-def _program(system: ShotNetworkSystem, steps: int) -> Callable[[list[Flat], Rows], Masks]:
+def _program(system: ShotNetworkSystem, steps: int) -> Callable[[list[Variables], Batch], Masks]:
     explain_row = functools.partial(_explain_row, system, steps)
     return over_rows(explain_row, lambda members: list(map(system.network.leaves, members)), row_mesh(local=True))
 
 
 def _rows(corpus: Corpus, length: int) -> list[list[Piece]]:
-    bounds = zip(corpus.starts.tolist(), (corpus.starts + corpus.lengths).tolist())
+    bounds = zip(corpus.starts.tolist(), corpus.stops.tolist())
     return pack([Piece(max(start, stop - length), stop, range(0)) for start, stop in bounds], length)
 
 
-def learn_masks(system: ShotNetworkSystem, members: list[Flat], corpus: Corpus, steps: int = STEPS) -> Masks:
+def learn_masks(system: ShotNetworkSystem, members: list[Variables], corpus: Corpus, steps: int = STEPS) -> Masks:
     """Masks for every step of the corpus. Of a chain longer than a row, only the end is explained."""
     length = system.config.train.row
     rows, mesh = _rows(corpus, length), row_mesh(local=True)
     graphs, sequence, step = fill(corpus, rows + [[]] * (-len(rows) % mesh.size), length)
     found = _program(system, steps)(
-        place(members, mesh, split=False), place(plain_rows(graphs, sequence), mesh, split=True)
+        place(members, mesh, split=False), place(plain_batch(graphs, sequence), mesh, split=True)
     )
     masks = Masks(*(np.zeros((len(corpus.sequence), *mask.shape[2:]), np.float32) for mask in found))
     for into, mask in zip(masks, found):
@@ -107,7 +106,7 @@ def learn_masks(system: ShotNetworkSystem, members: list[Flat], corpus: Corpus, 
 
 
 def gated_logits(
-    system: ShotNetworkSystem, members: list[Flat], corpus: Corpus, gates: list[Float[np.ndarray, "steps 22 22"]]
+    system: ShotNetworkSystem, members: list[Variables], corpus: Corpus, gates: list[Float[np.ndarray, "steps 22 22"]]
 ) -> Float[np.ndarray, "gates chains"]:
     """Each chain's last logit with its messages multiplied by each of `gates`, to check an explanation."""
     length = system.config.train.row
@@ -116,13 +115,10 @@ def gated_logits(
     def row(scanned: tuple) -> Array:
         own, ids, gate = scanned
         masks = Masks(jnp.ones(()), jnp.ones(()), gate.transpose(1, 2, 0))
-        return _masked_logits(
-            system, [system.network.leaves(jnp.asarray(flat)) for flat in members], Inputs.of(own), ids, masks
-        )
+        return _masked_logits(system, [system.network.leaves(member) for member in members], Inputs.of(own), ids, masks)
 
-    program, logits = fast_jit(lambda *rows: jax.lax.map(row, rows)), np.zeros((len(gates), len(corpus.sequence)))
+    program, logits = compiled(lambda *rows: jax.lax.map(row, rows)), np.zeros((len(gates), len(corpus.sequence)))
     for into, gate in zip(logits, gates):
-        into[step[step != PADDING]] = np.asarray(program(graphs, sequence, gate[step].astype(np.float32)))[
-            step != PADDING
-        ]
-    return logits[:, corpus.starts + corpus.lengths - 1]
+        in_rows = np.asarray(program(graphs, sequence, gate[step].astype(np.float32)))
+        into[step[step != PADDING]] = in_rows[step != PADDING]
+    return logits[:, corpus.stops - 1]

@@ -35,6 +35,10 @@ class Corpus:
     def starts(self) -> Int[np.ndarray, " sequences"]:
         return offsets(self.lengths)
 
+    @property
+    def stops(self) -> Int[np.ndarray, " sequences"]:
+        return self.starts + self.lengths
+
     @functools.cached_property
     def sequence(self) -> Int[np.ndarray, " steps"]:
         return owners(self.lengths).astype(np.int32)
@@ -43,6 +47,14 @@ class Corpus:
     def targets(self) -> np.ndarray:
         assert self.labels is not None, "this corpus has no labels"
         return self.labels
+
+    def with_features(self, features: Features) -> Self:
+        """With just those columns, in that order."""
+        if features == self.features:
+            return self
+        return dataclasses.replace(
+            self, features=features, read=lambda index: features.pick(self.read(index), self.features)
+        )
 
     def collect(self, columns: Callable[[Graphs], np.ndarray]) -> np.ndarray:
         """Something small from every step, reading one sequence at a time."""

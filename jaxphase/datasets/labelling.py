@@ -11,7 +11,7 @@ from jaxtyping import Int
 
 from jaxphase.errors import ConfigError, InputError
 from jaxphase.files import local_path
-from jaxphase.graphs.paper_features import paper_sequences
+from jaxphase.graphs.build import sequences_of
 from jaxphase.graphs.rules import rule_phases
 from jaxphase.graphs.scene import Scene
 from jaxphase.readers.checksums import state_of, table_state
@@ -163,7 +163,7 @@ class Labelling:
 
 def _by_rules(match: Match, rate: float) -> MatchLabels:
     scene = Scene.of(match, rate)
-    sequences = paper_sequences(scene)
+    sequences = sequences_of(scene, "paper")
     phases = np.append(rule_phases(sequences.graphs.context, sequences.features), UNLABELLED)
     classes = phases[scene.step_at(np.arange(len(match.frame)))].astype(np.int8)
     return MatchLabels(classes, "rules", "labels made by the paper's rules")

@@ -15,8 +15,8 @@ from jaxphase.graphs.tensors import Graphs
 CAMERA_METRES = (15.0, 45.0)
 
 
-class Rows(NamedTuple):
-    """A batch. Chance is drawn per row on the host, so results do not depend on how rows are spread over devices."""
+class Batch(NamedTuple):
+    """Packed rows, or one of them. Randomness is drawn for each row, so no result depends on the number of devices."""
 
     graphs: Graphs
     sequence: Int[Any, "*rows steps"]
@@ -29,10 +29,10 @@ class Rows(NamedTuple):
     """Per step, and zero on padding."""
 
 
-def plain_rows(graphs: Graphs, sequence: Int[np.ndarray, "rows steps"], mirror: bool = False) -> Rows:
-    """Rows without chance or targets."""
+def plain_batch(graphs: Graphs, sequence: Int[np.ndarray, "rows steps"], mirror: bool = False) -> Batch:
+    """Rows without randomness or targets."""
     count = len(sequence)
-    return Rows(
+    return Batch(
         graphs, sequence, np.full(count, mirror), np.full(count, np.inf, np.float32), np.zeros(count, np.uint32), {}
     )
 
@@ -55,7 +55,7 @@ class Epoch:
     def __len__(self) -> int:
         return math.ceil(len(self.rows) / self.batch)
 
-    def __getitem__(self, index: int) -> Rows:
+    def __getitem__(self, index: int) -> Batch:
         chosen = self.rows[index * self.batch : (index + 1) * self.batch]
         graphs, sequence, step = fill(self.corpus, (chosen + [[]] * self.local.stop)[self.local], self.length)
         targets = {name: values[step] for name, values in self.targets.items()}
@@ -63,9 +63,9 @@ class Epoch:
             values[step == PADDING] = 0
         flip, hide, radius, seed = np.random.default_rng([*self.seed, index]).random((self.local.stop, 4))[self.local].T
         radius = np.where(hide < self.occlusion, np.interp(radius, (0, 1), CAMERA_METRES), np.inf).astype(np.float32)
-        return Rows(graphs, sequence, (flip < 0.5) & self.mirror, radius, (seed * 2**32).astype(np.uint32), targets)
+        return Batch(graphs, sequence, (flip < 0.5) & self.mirror, radius, (seed * 2**32).astype(np.uint32), targets)
 
-    def batches(self, start: int = 0, prefetch: int = 0) -> Iterator[Rows]:
+    def batches(self, start: int = 0, prefetch: int = 0) -> Iterator[Batch]:
         """The batches from `start` on, made up to `prefetch` ahead in a thread."""
         import grain
 

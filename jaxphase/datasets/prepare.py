@@ -1,6 +1,8 @@
 """`prepare`: matches to a data set."""
 
 import functools
+import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,17 +14,18 @@ from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.labelling import Labelling, own_files
 from jaxphase.datasets.origins import joined_origins
 from jaxphase.datasets.recipes import Recipe, load_recipe, recipe_sources
-from jaxphase.datasets.store import DATASET_FORMAT, MANIFEST, Dataset, family, is_manifest
+from jaxphase.datasets.store import DATASET_FORMAT, MANIFEST, Dataset, family, is_manifest, records_name
 from jaxphase.datasets.survey import Failure, Survey, Surveyed
 from jaxphase.errors import ConfigError, InputError, OutputError
 from jaxphase.files import local_path
 from jaxphase.graphs.attributes import Attributes, AttributeTable, read_attributes
-from jaxphase.graphs.build import DEFAULT_RATE, FEATURE_SETS, build_graphs
+from jaxphase.graphs.build import DEFAULT_RATE, build_graphs
 from jaxphase.outputs import fingerprint, staged_folder, write_json
 from jaxphase.ownership import locked, require_absent, require_free
 from jaxphase.readers.finding import Found, find_sources, holds_match
 from jaxphase.readers.load import load_match
 from jaxphase.readers.source import Source
+from jaxphase.registry import FEATURES
 from jaxphase.taxonomy import Taxonomy, load_taxonomy
 from jaxphase.tracking.match import Match
 
@@ -126,7 +129,7 @@ def prepare(
     with locked(out) as out:
         if not (is_manifest(out / MANIFEST) or (out / _UNFINISHED).is_file()):
             require_free(out, overwrite)
-            require_absent(out, (MANIFEST, "index", *FEATURE_SETS))
+            require_absent(out, (MANIFEST, "index", *(records_name(part.name) for part in FEATURES.all())))
         taxonomy = load_taxonomy(taxonomy) if taxonomy else None
         table = read_attributes(local_path(attributes)) if attributes else None
         listed = sources if isinstance(sources, list | tuple) else [sources]
@@ -149,7 +152,7 @@ def prepare(
             "matches": {id: result.entry for id, (_, result) in kept.items()},
             "failures": met.failures,
             "account": _account(kept, ids, met, labelling, table),
-            "built_by": fingerprint((Path(__file__).parents[1] / "graphs").glob("*.py")),
+            "built_by": _feature_code(),
         }
         if (out / MANIFEST).is_file() and not overwrite:
             old = Dataset.open(out)
@@ -160,8 +163,18 @@ def prepare(
     return Dataset.open(out)
 
 
+def _feature_code() -> str:
+    """A key that changes with the code of any feature set. That of a notebook cannot be found, so it always differs."""
+    plugged = [part for part in FEATURES.all() if not part.is_built_in]
+    sources = [Path(getattr(sys.modules.get(part.code.__module__), "__file__", None) or "") for part in plugged]
+    unknown = [time.time_ns() for path in sources if not path.is_file()]
+    files = [*(Path(__file__).parents[1] / "graphs").glob("*.py"), *(path for path in sources if path.is_file())]
+    return fingerprint(files, [part.name for part in plugged], unknown)
+
+
 def _require_nothing_lost(old: Dataset, new: dict[str, Any]) -> None:
     changes = [f"other {key}" for key in ("taxonomy", "rate", "attributes") if old.manifest[key] != new[key]]
+    changes += [f"the features '{name}' of a plugin" for name in old.manifest["features"] if not FEATURES.find(name)]
     for id, entry in old.manifest["matches"].items():
         if new["matches"].get(id, {}).get("digest") != entry["digest"]:
             changes.append(f"match {id}, which {'has changed' if id in new['matches'] else 'is not among these'}")
@@ -186,17 +199,20 @@ def _write(
         sequences = build_graphs(load_match(item, provider), name, manifest["rate"], table)
         return Corpus.in_memory(sequences, result.arrays[f"{family(name)}_labels"])
 
+    folders = ["index", *(records_name(part.name) for part in FEATURES.all())]
+    if len(set(folders)) < len(folders):
+        raise ConfigError(f"each feature set needs a name of its own, but their folders would be {', '.join(folders)}")
     features = {}
     with staged_folder(out) as scratch:
         (scratch / "index").mkdir()
         for number, (_, result) in enumerate(kept):
             np.savez_compressed(scratch / "index" / f"{number}.npz", allow_pickle=False, **result.arrays)
-        for name in FEATURE_SETS:
+        for name in [part.name for part in FEATURES.all()]:
             numbers = [n for n, (_, result) in enumerate(kept) if len(result.arrays[f"{family(name)}_lengths"])]
             if numbers:
                 features[name] = corpus(name, numbers[0]).features._asdict()
                 splits = {f"match_{n}": functools.partial(corpus, name, n) for n in numbers}
-                write_records(scratch, name, corpus(name, numbers[0]), splits)
+                write_records(scratch, records_name(name), corpus(name, numbers[0]), splits)
         # While old and new files are mixed the folder has no manifest, and a mark that lets `prepare` carry on.
         (out / _UNFINISHED).touch()
         (out / MANIFEST).unlink(missing_ok=True)

@@ -1,14 +1,11 @@
 """Public data sets by name. Each is a YAML file in `data_prep/`."""
 
-import http.client
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 from jaxphase.bundled import locate
 from jaxphase.errors import InputError
 from jaxphase.files import MAX_TRACKING_BYTES
-from jaxphase.outputs import cache_folder, staged_file, write_text
+from jaxphase.outputs import cache_folder, write_text
 from jaxphase.ownership import sha256
 from jaxphase.readers.finding import find_sources, is_archive, unpacked
 from jaxphase.readers.recognise import UNKNOWN, kinds_of, recognise, visible
@@ -40,31 +37,45 @@ def load_recipe(name: str | Path) -> Recipe:
     return Recipe.checked({"name": path.stem} | read_yaml(path), path)
 
 
+class _SizeLimit:
+    """Stops a download that passes the limit. pooch takes it for a progress bar."""
+
+    def __init__(self) -> None:
+        self.total = self.received = 0
+
+    def update(self, size: int) -> None:
+        self.received += size
+        if max(self.total, self.received) > MAX_TRACKING_BYTES:
+            raise OSError(f"larger than the limit of {MAX_TRACKING_BYTES >> 20} MB")
+
+    def reset(self) -> None:
+        self.received = 0
+
+    close = reset
+
+
 def download(url: str, path: Path, expected: str | None = None) -> Path:
     """Fetch a file unless it is there and still has the checksum that it had when it was fetched."""
+    import pooch
+
     receipt = path.with_name(f".{path.name}.sha256")
     if path.is_file() and receipt.is_file() and sha256(path) == (expected or receipt.read_text()):
         return path
     if not url.startswith(("https://", "http://")):
         raise InputError(f"{url}: only http and https addresses are fetched")
-    with staged_file(path) as scratch:
-        try:
-            with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response, scratch.open("wb") as file:
-                promised = int(response.headers.get("Content-Length") or 0)
-                while max(promised, file.tell()) <= MAX_TRACKING_BYTES and (chunk := response.read(1 << 20)):
-                    file.write(chunk)
-        except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
-            raise InputError(f"{url}: download failed ({error}); with a local copy, pass --files") from error
-        size, digest, kind = scratch.stat().st_size, sha256(scratch), kinds_of(scratch)[0]
-        if max(size, promised) > MAX_TRACKING_BYTES:
-            raise InputError(f"{url}: larger than the limit of {MAX_TRACKING_BYTES >> 20} MB")
-        if size < promised:
-            raise InputError(f"{url}: the download stopped after {size:,} of {promised:,} bytes")
-        if kind.startswith("?/") and kind != UNKNOWN:
-            raise InputError(f"{url}: the download {kind[2:]}")
-        if expected not in (None, digest):
-            raise InputError(f"{url}: the download's checksum is not the recipe's")
-    write_text(receipt, digest)
+    path.unlink(missing_ok=True)
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(progressbar=_SizeLimit(), chunk_size=1 << 20, timeout=TIMEOUT_SECONDS)
+    try:
+        pooch.retrieve(url, expected, path.name, path.parent, downloader=downloader)
+    except OSError as error:
+        raise InputError(f"{url}: download failed ({error}); with a local copy, pass --files") from error
+    except ValueError as error:
+        raise InputError(f"{url}: the download's checksum is not the recipe's") from error
+    if (kind := kinds_of(path)[0]).startswith("?/") and kind != UNKNOWN:
+        path.unlink()
+        raise InputError(f"{url}: the download {kind[2:]}")
+    write_text(receipt, sha256(path))
     return path
 
 

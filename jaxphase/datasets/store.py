@@ -21,6 +21,7 @@ from jaxphase.datasets.origins import ORIGINS, joined_origins
 from jaxphase.errors import ConfigError, InputError, nearest
 from jaxphase.files import local_path, read_head, read_text
 from jaxphase.graphs.tensors import Features, Graphs
+from jaxphase.registry import FEATURES
 from jaxphase.runlength import offsets
 from jaxphase.taxonomy import Taxonomy
 from jaxphase.tracking.match import ABSENT, same_match
@@ -28,6 +29,8 @@ from jaxphase.tracking.match import ABSENT, same_match
 DATASET_FORMAT = 2
 MANIFEST = "dataset.json"
 KEPT_BYTES = 160 << 20
+_FAMILIES = {"phases": "phase", "shots": "chain"}
+_SEQUENCES = {"phase": "stable possession", "chain": "chains of events"}
 
 
 class Frames(NamedTuple):
@@ -79,8 +82,13 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def family(features: str) -> str:
-    """Phase feature sets share their sequences and labels."""
-    return "chain" if features == "shot" else "phase"
+    """What the index calls the sequences and labels that the feature sets of one task share."""
+    return _FAMILIES[FEATURES[features].task]
+
+
+def records_name(features: str) -> str:
+    """A feature set's folder, named as TFDS requires."""
+    return features.replace("-", "_").lower()
 
 
 def _are_copies(entry: dict[str, Any], other: dict[str, Any]) -> bool:
@@ -126,14 +134,20 @@ class Dataset:
 
     def features(self, name: str) -> Features:
         if name not in self.manifest["features"]:
-            lack = "chains of events" if name == "shot" else "stable possession"
-            raise ConfigError(f"{self.folder}: its matches have no {lack}")
+            if any(entry[f"{family(name)}_labels"] for entry in self.manifest["matches"].values()):
+                raise ConfigError(f"{self.folder}: has no features '{name}'; prepare it again, with their plugin")
+            raise ConfigError(f"{self.folder}: its matches have no {_SEQUENCES[family(name)]}")
         return Features.from_json(self.manifest["features"][name])
 
     def usable(self, features: str) -> list[str]:
         """The matches that have something labelled for a feature set."""
         self.features(features)
         return [id for id, entry in self.manifest["matches"].items() if entry[f"{family(features)}_labels"]]
+
+    def distinct(self, features: str, besides: Iterable[str] = ()) -> list[str]:
+        """The usable matches, each once whatever its names, without those in `besides` or their copies."""
+        taken = {self.original[id] for id in besides}
+        return [id for id in self.usable(features) if self.original[id] == id and id not in taken]
 
     def origins(self, matches: Iterable[str]) -> str:
         """Where these matches' phase labels come from: keys of `ORIGINS`, joined by `+`."""
@@ -175,7 +189,7 @@ class Dataset:
         if not splits:
             raise ConfigError(f"{self.folder}: nothing to read in {', '.join(matches)}")
         places = [(id, number) for id, own in zip(matches, lengths) for number in range(len(own))]
-        reader = functools.cache(lambda: open_records(self.folder, features, splits))
+        reader = functools.cache(lambda: open_records(self.folder, records_name(features), splits))
 
         def read(index: int) -> Graphs:
             key = (features, *places[index])

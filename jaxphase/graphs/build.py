@@ -1,22 +1,62 @@
-"""The feature sets, by name."""
+"""From a match to the tensors of a registered feature set."""
 
+from typing import Any
+
+import numpy as np
+
+from jaxphase.errors import ConfigError
 from jaxphase.graphs.attributes import Attributes
-from jaxphase.graphs.chains import find_chains
-from jaxphase.graphs.paper_features import paper_sequences
+from jaxphase.graphs.chains import ChainScene, find_chains
 from jaxphase.graphs.scene import Scene
-from jaxphase.graphs.shot_features import shot_sequences
-from jaxphase.graphs.tensors import Sequences
-from jaxphase.graphs.tgan_features import tgan_sequences
+from jaxphase.graphs.tensors import Columns, Sequences, assemble
+from jaxphase.registry import FEATURES
 from jaxphase.tracking.match import Match
 
 DEFAULT_RATE = 5.0
-FEATURE_SETS = ("tgan", "paper", "shot")
+_SCENES = {
+    "phases": lambda match, rate, _: Scene.of(match, rate),
+    "shots": lambda match, _, attributes: ChainScene(match, find_chains(match), attributes or {}),
+}
+
+
+def scene_for(match: Match, features: str, rate: float, attributes: Attributes | None) -> Any:
+    """The steps that a feature set describes."""
+    return _SCENES[FEATURES[features].task](match, rate, attributes)
+
+
+def _columns(name: str, scene: Any) -> Columns:
+    part = FEATURES[name]
+    own = part.code(scene)
+    if not isinstance(own, Columns):
+        raise ConfigError(f"the feature set '{name}' must return jaxphase.Columns(nodes=..., context=...)")
+    if not part.features:
+        return own
+    base = _columns(part.features, scene)
+    if twice := (own.nodes.keys() & base.nodes.keys()) | (own.context.keys() & base.context.keys()):
+        raise ConfigError(f"the feature set '{name}' has the column '{min(twice)}', as '{part.features}' does already")
+    return Columns({**base.nodes, **own.nodes}, {**base.context, **own.context})
+
+
+def sequences_of(scene: Any, features: str) -> Sequences:
+    place, identity = scene.players
+    columns = _columns(features, scene)
+    try:
+        named, graphs = assemble(features, scene.rate, place, scene.match.roles[identity], columns)
+    except ValueError as error:
+        raise ConfigError(
+            f"the feature set '{features}': nodes must be [steps, 22] and context [steps] ({error})"
+        ) from error
+    if not FEATURES[features].is_built_in:
+        for names, values in ((named.nodes, graphs.nodes), (named.context, graphs.context)):
+            if not (finite := np.isfinite(values).all(axis=tuple(range(values.ndim - 1)))).all():
+                raise ConfigError(
+                    f"the feature '{names[finite.argmin()]}' is NaN or too large for float16 in {scene.match.id}"
+                )
+    return Sequences(named, graphs, scene.lengths, scene.clock, scene.team)
 
 
 def build_graphs(
     match: Match, features: str = "tgan", rate: float = DEFAULT_RATE, attributes: Attributes | None = None
 ) -> Sequences:
-    """A match's stable possessions at `rate` steps a second or, for `shot`, its chains at one step an event."""
-    if features == "shot":
-        return shot_sequences(match, find_chains(match), attributes)
-    return {"tgan": tgan_sequences, "paper": paper_sequences}[features](Scene.of(match, rate))
+    """A match's stable possessions at `rate` steps a second or, for shots, its chains at one step an event."""
+    return sequences_of(scene_for(match, features, rate, attributes), features)

@@ -1,11 +1,14 @@
 """Chains of on-ball events, and what became of them."""
 
+import dataclasses
+import functools
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Complex, Float, Int
 
-from jaxphase.graphs.scene import facing, in_box
+from jaxphase.graphs.attributes import Attributes
+from jaxphase.graphs.scene import facing, in_box, players_at
 from jaxphase.runlength import find_runs, owners
 from jaxphase.tracking.match import ABSENT, SHOT, Match
 from jaxphase.tracking.possession import spells
@@ -24,6 +27,38 @@ class Chains(NamedTuple):
     """Index into the match's events."""
     lengths: Int[np.ndarray, " chains"]
     outcomes: Float[np.ndarray, "steps outcomes"]
+
+
+@dataclasses.dataclass(frozen=True)
+class ChainScene:
+    """The chains of a match, at each step's own frame and from its team's side. Places are complex numbers, x + iy."""
+
+    match: Match
+    chains: Chains
+    attributes: Attributes
+    rate: float = 0.0
+    """Steps are events, and have no rate."""
+
+    @property
+    def lengths(self) -> Int[np.ndarray, " chains"]:
+        return self.chains.lengths
+
+    @property
+    def row(self) -> Int[np.ndarray, " steps"]:
+        return self.match.events.row[self.chains.event]
+
+    @property
+    def clock(self) -> Float[np.ndarray, " steps"]:
+        return self.match.clock[self.row]
+
+    @property
+    def team(self) -> Int[np.ndarray, " steps"]:
+        return self.match.events.team[self.chains.event]
+
+    @functools.cached_property
+    def players(self) -> tuple[Complex[np.ndarray, "steps 22"], Int[np.ndarray, "steps 22"]]:
+        """Places and identities."""
+        return players_at(self.match, self.row, self.team)
 
 
 def find_chains(match: Match) -> Chains:

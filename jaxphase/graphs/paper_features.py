@@ -4,8 +4,9 @@ import numpy as np
 from jaxtyping import Complex, Float
 
 from jaxphase.graphs.scene import ATTACKER, Scene, facing, in_box
-from jaxphase.graphs.tensors import POSITION_SCALE, Sequences, assemble
+from jaxphase.graphs.tensors import POSITION_SCALE, Columns
 from jaxphase.graphs.voronoi import voronoi_areas
+from jaxphase.registry import register_features
 from jaxphase.tracking.control import ball_at
 from jaxphase.tracking.match import ABSENT, ROLES, SHOT, SIDE
 
@@ -55,7 +56,8 @@ def _events(scene: Scene) -> dict[str, np.ndarray]:
     return dict(zip(values, columns))
 
 
-def paper_sequences(scene: Scene) -> Sequences:
+@register_features("paper")
+def paper_features(scene: Scene) -> Columns:
     match, (place, identity) = scene.match, scene.players
     seen, role = identity != ABSENT, match.roles[identity]
     ball, velocity = scene.ball(), scene.derivative(place)
@@ -108,5 +110,4 @@ def paper_sequences(scene: Scene) -> Sequences:
         "ball_third": np.digitize(ball.real, (-match.pitch[0] / 6, match.pitch[0] / 6)),
         "ball_in_box": in_box(ball, match.pitch),
     }
-    features, graphs = assemble("paper", scene.rate, place, role, nodes, context)
-    return Sequences(features, graphs, scene.lengths, scene.clock, scene.team)
+    return Columns(nodes, context)

@@ -3,10 +3,10 @@
 import numpy as np
 from jaxtyping import Int
 
-from jaxphase.graphs.attributes import Attributes
-from jaxphase.graphs.chains import Chains
+from jaxphase.graphs.chains import ChainScene
 from jaxphase.graphs.scene import ATTACKER, facing, in_box, players_at
-from jaxphase.graphs.tensors import POSITION_SCALE, Sequences, assemble
+from jaxphase.graphs.tensors import POSITION_SCALE, Columns
+from jaxphase.registry import register_features
 from jaxphase.runlength import offsets, owners
 from jaxphase.tracking.match import ABSENT, EVENT_KINDS, ROLES, SHOT, SIDE, Match
 from jaxphase.tracking.possession import MAX_FRAME_GAP_SECONDS
@@ -21,11 +21,13 @@ def _earlier_rows(match: Match, row: Int[np.ndarray, " steps"]) -> Int[np.ndarra
     return np.maximum(np.searchsorted(match.clock, match.clock[row] - LOOK_BACK_SECONDS - 1e-6), resumed[row])
 
 
-def shot_sequences(match: Match, chains: Chains, attributes: Attributes | None = None) -> Sequences:
+@register_features("shot", task="shots")
+def shot_features(scene: ChainScene) -> Columns:
+    match, chains = scene.match, scene.chains
     row, kind, team, player = (column[chains.event] for column in match.events[:4])
     before = _earlier_rows(match, row)
     seconds = np.maximum(match.clock[row] - match.clock[before], 1e-3).astype(np.float32)
-    (place, identity), (place_before, identity_before) = (players_at(match, rows, team) for rows in (row, before))
+    (place, identity), (place_before, identity_before) = scene.players, players_at(match, before, team)
     velocity = np.where(identity == identity_before, place - place_before, 0) * (1 / seconds[:, None])
 
     last_seen = np.maximum.accumulate(np.where(np.isnan(match.ball[:, 0]), 0, np.arange(len(match.ball))))
@@ -57,7 +59,7 @@ def shot_sequences(match: Match, chains: Chains, attributes: Attributes | None =
         "in_possession": ATTACKER,
     }
     nodes |= {f"role_{name}": role == index for index, name in enumerate(ROLES)}
-    for name, values in (attributes or {}).items():
+    for name, values in scene.attributes.items():
         nodes[f"attribute({name})"] = np.array([values.get(id, 0.0) for id in match.player_ids])[identity]
 
     def mean(values: np.ndarray, players: np.ndarray) -> np.ndarray:
@@ -87,5 +89,4 @@ def shot_sequences(match: Match, chains: Chains, attributes: Attributes | None =
         context[f"{word}_mean_x"] = mean(place.real, side) / 25
         context[f"{word}_mean_velocity_x"] = mean(velocity.real, side) / 2
     context |= {f"event_{name}": kind == index for index, name in enumerate(EVENT_KINDS) if index != SHOT}
-    features, graphs = assemble("shot", 0, place, role, nodes, context)
-    return Sequences(features, graphs, chains.lengths, clock, team)
+    return Columns(nodes, context)

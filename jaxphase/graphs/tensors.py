@@ -1,5 +1,6 @@
 """The tensors that every model reads."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -44,12 +45,31 @@ class Features(NamedTuple):
     def from_json(cls, values: Mapping) -> "Features":
         return cls(values["name"], values["rate"], tuple(values["nodes"]), tuple(values["context"]))
 
-    def difference(self, other: "Features") -> str | None:
-        """How `other` differs, if it does."""
+    def lacking_in(self, other: "Features") -> str | None:
+        """Why graphs with the `other` features cannot serve a model of these, if they cannot."""
         if self.rate != other.rate:
             return f"{self.rate:g} Hz against {other.rate:g} Hz"
-        odd = set(self.nodes + self.context) ^ set(other.nodes + other.context)
-        return None if self == other else f"only one of them has {', '.join(sorted(odd)[:5]) or 'this order'}"
+        missing = [name for name in self.nodes if name not in other.nodes]
+        missing += [name for name in self.context if name not in other.context]
+        return f"only the model has {', '.join(missing[:5])}" if missing else None
+
+    def pick(self, graphs: Graphs, source: "Features") -> Graphs:
+        """These features, by name, from graphs that have those of `source`."""
+        nodes = [source.nodes.index(name) for name in self.nodes]
+        context = [source.context.index(name) for name in self.context]
+        return graphs._replace(nodes=graphs.nodes[..., nodes], context=graphs.context[..., context])
+
+
+@dataclasses.dataclass(frozen=True)
+class Columns:
+    """What a feature set gives for a scene's steps: named arrays, of about unit size.
+
+    If mirroring the pitch changes a column's sign, its name ends in `_y`, `_sin` or `_angle`.
+    """
+
+    nodes: Mapping[str, Shaped[np.ndarray, "#steps #22"]] = dataclasses.field(default_factory=dict)
+    """Each player's x and y are added. Values of absent players are ignored."""
+    context: Mapping[str, Shaped[np.ndarray, " steps"]] = dataclasses.field(default_factory=dict)
 
 
 class Sequences(NamedTuple):
@@ -72,12 +92,12 @@ def assemble(
     rate: float,
     place: Complex[np.ndarray, "steps 22"],
     role: Int[np.ndarray, "steps 22"],
-    nodes: Mapping[str, Shaped[np.ndarray, "#steps #22"]],
-    context: Mapping[str, Shaped[np.ndarray, " steps"]],
+    columns: Columns,
 ) -> tuple[Features, Graphs]:
     """Named columns as tensors. `place` is x + iy in metres, NaN for absent players."""
     mask = ~np.isnan(place.real)
-    nodes = {"x": place.real / POSITION_SCALE, "y": place.imag / POSITION_SCALE, **nodes}
+    nodes = {"x": place.real / POSITION_SCALE, "y": place.imag / POSITION_SCALE, **columns.nodes}
+    context = columns.context or {"constant": np.zeros(len(place))}
     scaled = np.where(mask, place, 0) / np.float32(EDGE_SCALE)
     offset = (scaled[:, None, SIDE:] - scaled[:, :SIDE, None]) * (mask[:, None, SIDE:] & mask[:, :SIDE, None])
 
@@ -87,7 +107,7 @@ def assemble(
     graphs = Graphs(
         nodes=stack(np.where(mask, column, 0) for column in nodes.values()),
         edges=stack((offset.real, offset.imag, np.abs(offset))),
-        context=stack(context.values()),
+        context=stack(np.broadcast_to(column, len(place)) for column in context.values()),
         mask=mask,
         role=np.where(mask, role, 0).astype(np.int8),
     )

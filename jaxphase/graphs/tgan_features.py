@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxphase.graphs.scene import ATTACKER, Scene, in_box
-from jaxphase.graphs.tensors import Sequences, assemble
+from jaxphase.graphs.tensors import Columns
+from jaxphase.registry import register_features
 
 BALL_DISTANCE_SCALE = 25.0
 _LOOKS_SECONDS = (0.2, 0.6, 1.5, 3.0, 6.0)
@@ -79,8 +80,9 @@ def _possession_context(scene: Scene) -> dict[str, np.ndarray]:
     return context
 
 
-def tgan_sequences(scene: Scene) -> Sequences:
-    place, identity = scene.players
+@register_features("tgan")
+def tgan_features(scene: Scene) -> Columns:
+    place, _ = scene.players
     velocity = scene.derivative(place)
     offset = place - scene.ball()[:, None]
     distance = np.abs(offset)
@@ -97,5 +99,4 @@ def tgan_sequences(scene: Scene) -> Sequences:
         "in_possession": ATTACKER,
     }
     context = _ball_context(scene) | _possession_context(scene)
-    features, graphs = assemble("tgan", scene.rate, place, scene.match.roles[identity], nodes, context)
-    return Sequences(features, graphs, scene.lengths, scene.clock, scene.team)
+    return Columns(nodes, context)

@@ -1,6 +1,15 @@
-"""A stack of graph layers of one kind, for phase and shot models alike."""
+"""A stack of graph layers of one kind, for phase and shot models alike.
 
-from collections.abc import Callable
+A layer's class may say more about itself with these attributes:
+
+    also_takes       further arguments of its call: `initial`, the first embedding, or `everyone`, all pairs
+    needs_skip       it forgets the receiver, so its input is added to its output
+    is_whole_stack   it is built once, and called as `layer(x, graph, mask)` to give embeddings and a penalty
+    has_penalty      that penalty is not zero
+    ignores          settings of `graph` that make no difference to it
+"""
+
+import inspect
 
 import jax
 import jax.numpy as jnp
@@ -8,25 +17,20 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxphase.models import layers
-from jaxphase.models.basics import MLP, Dropout, Linear, Norm
-from jaxphase.models.diffpool import DiffPool
+from jaxphase.models.basics import MLP, Linear, Norm
+from jaxphase.models.dropout import Dropout
 from jaxphase.models.neighbourhoods import Neighbourhood, Nodes
 from jaxphase.models.settings import GraphSettings
 from jaxphase.models.topology import Inputs, all_pairs, edge_features
 
-LAYERS: dict[str, Callable[[GraphSettings, int, np.random.Generator], nnx.Module]] = {
-    "attention": lambda s, _, rng: layers.Attention(s.width, s.heads, edge_features(s), rng),
-    "gcn": lambda s, _, rng: layers.GCN(s.width, rng),
-    "sage": lambda s, _, rng: layers.SAGE(s.width, rng),
-    "gat": lambda s, _, rng: layers.GAT(s.width, s.heads, rng),
-    "gatv2": lambda s, _, rng: layers.GATv2(s.width, s.heads, rng),
-    "gcnii": lambda s, depth, rng: layers.GCNII(s.width, s.alpha, s.theta, depth, rng),
-    "gine": lambda s, _, rng: layers.GINE(s.width, rng),
-    "gps": lambda s, _, rng: layers.GPS(s.width, s.heads, rng),
-}
-_NEED_SKIP = ("gat", "gatv2")
-"""Without self-loops, these would forget the receiver."""
+
+def _layer(settings: GraphSettings, depth: int, rng: np.random.Generator) -> nnx.Module:
+    """The registered layer, given those of the settings and of `GIVEN_TO_LAYERS` that it names."""
+    offered = dict(settings) | {"depth": depth, "edge_features": edge_features(settings), "rng": rng}
+    names = list(inspect.signature(settings.layer.__init__).parameters)[2:]
+    if "rngs" in names:
+        offered["rngs"] = nnx.Rngs(int(rng.integers(2**31)))
+    return settings.layer(settings.width, **{name: offered[name] for name in names if name in offered})
 
 
 class Block(nnx.Module):
@@ -34,8 +38,9 @@ class Block(nnx.Module):
 
     def __init__(self, settings: GraphSettings, depth: int, rng: np.random.Generator) -> None:
         self.settings = settings
-        self.layer = LAYERS[settings.backbone](settings, depth, rng)
-        self.norms = nnx.List([Norm(settings.width) for _ in range((settings.norm != "none") * (1 + settings.plus))])
+        self.layer = _layer(settings, depth, rng)
+        norms = 0 if settings.norm == "none" else 2 if settings.plus else 1
+        self.norms = nnx.List([Norm(settings.width) for _ in range(norms)])
         self.mlp = MLP(settings.width, 2 * settings.width, settings.width, rng, gain=0.5) if settings.plus else None
 
     def __call__(self, x: Nodes, mask: Float[Array, "22 steps"], dropout: Dropout, *arguments: object) -> Nodes:
@@ -43,33 +48,32 @@ class Block(nnx.Module):
             return self.norms[index](y, mask if self.settings.norm == "graph" else None) if len(self.norms) else y
 
         y = dropout(jax.nn.relu(normed(self.layer(x, *arguments), 0)), self.settings.dropout)
-        y = x + y if self.settings.plus or self.settings.backbone in _NEED_SKIP else y
+        if self.settings.plus or getattr(self.layer, "needs_skip", False):
+            y = x + y
         return y if self.mlp is None else normed(y + self.mlp(y), 1)
 
 
 class Backbone(nnx.Module):
-    """Node features to node embeddings of `outputs` channels. With the backbone `none`, players exchange nothing."""
+    """Node features to node embeddings of `outputs` channels."""
 
     def __init__(self, features: int, settings: GraphSettings, rng: np.random.Generator) -> None:
         self.settings = settings
         self.embed = Linear(features, settings.width, rng, gain=1.4)
-        depths = range(1, settings.layers + 1) if settings.backbone in LAYERS else ()
+        is_whole_stack = getattr(settings.layer, "is_whole_stack", False)
+        depths = () if is_whole_stack else range(1, settings.layers + 1)
         self.blocks = nnx.List([Block(settings, depth, rng) for depth in depths])
-        self.diffpool = DiffPool(settings.width, settings.layers, rng) if settings.backbone == "diffpool" else None
+        self.custom = _layer(settings, 1, rng) if is_whole_stack else None
         self.outputs = settings.width * (max(len(depths), 1) if settings.join_layers else 1)
 
     def __call__(self, inputs: Inputs, graph: Neighbourhood, dropout: Dropout) -> tuple[Nodes, Float[Array, " steps"]]:
         """Embeddings, which are arbitrary for absent players, and the backbone's own loss in each step."""
         x = jax.nn.relu(self.embed(inputs.nodes))
-        if self.diffpool is not None:
-            return self.diffpool(x, graph, inputs.mask)
-        arguments: list[object] = [graph]
-        if self.settings.backbone == "gcnii":
-            arguments.append(x)
-        if self.settings.backbone == "gps":
-            arguments.append(all_pairs(inputs._replace(gate=None), loops=True))
+        if self.custom is not None:
+            return self.custom(x, graph, inputs.mask)
+        further = {"initial": lambda: x, "everyone": lambda: all_pairs(inputs._replace(gate=None), loops=True)}
+        arguments = [graph, *(further[name]() for name in getattr(self.blocks[0].layer, "also_takes", ()))]
         outputs = []
         for block in self.blocks:
             x = block(x, inputs.mask, dropout, *arguments)
             outputs.append(x)
-        return jnp.concatenate(outputs) if self.settings.join_layers and outputs else x, jnp.zeros(x.shape[-1])
+        return jnp.concatenate(outputs) if self.settings.join_layers else x, jnp.zeros(x.shape[-1])

@@ -6,10 +6,11 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
+from jaxphase.backend.fusion import fused_sum
 from jaxphase.graphs.tensors import SLOTS
 from jaxphase.models.basics import Linear
-from jaxphase.models.fusion import fused_sum
 from jaxphase.models.neighbourhoods import Neighbourhood, Nodes
+from jaxphase.registry import register_layer
 
 CLUSTERS = (6, 2)
 Adjacency = Float[Array, "receivers senders steps"]
@@ -63,8 +64,12 @@ def pool(
     return _product(x, members), _product(assignment, _product(adjacency, members)), link + entropy
 
 
+@register_layer("diffpool")
 class DiffPool(nnx.Module):
     """Each player leaves with his own embedding plus those of the clusters that he belongs to."""
+
+    is_whole_stack = has_penalty = True
+    ignores = ("norm", "plus", "join_layers", "dropout")
 
     def __init__(self, width: int, layers: int, rng: np.random.Generator) -> None:
         self.embed = nnx.List([Block(width, width, layers, rng) for _ in range(len(CLUSTERS) + 1)])

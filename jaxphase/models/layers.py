@@ -1,17 +1,19 @@
 """Graph layers, each written once against `Neighbourhood`. Nodes are `[width, 22, steps]`; i receives from j."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
+from pydantic import Field, PositiveFloat
 
+from jaxphase.backend.arrays import linear_maps
 from jaxphase.models.basics import MLP, Linear, along, constant, uniform
-from jaxphase.models.fusion import add_bias, apart
 from jaxphase.models.neighbourhoods import Neighbourhood, Nodes, Pairs
+from jaxphase.registry import register_layer
 
 
 def _heads(x: Float[Array, "width *rest"], heads: int) -> Float[Array, "heads channels *rest"]:
@@ -37,6 +39,7 @@ def _propagate(x: Nodes, graph: Neighbourhood, loops: bool) -> Nodes:
     return (graph.aggregate(graph.weight, graph.sender(scaled)) + loops * scaled) * scale
 
 
+@register_layer("attention")
 class Attention(nnx.Module):
     """Dot-product graph attention with edge features (Shi et al. 2021; PyG's `TransformerConv`).
 
@@ -45,29 +48,38 @@ class Attention(nnx.Module):
     W_e never runs per edge: it is folded into the query on the way in, and applied after the sum on the way out.
     """
 
-    def __init__(self, width: int, heads: int, edges: int, rng: np.random.Generator) -> None:
+    ignores = ("decay_metres",)
+
+    def __init__(self, width: int, heads: int, edge_features: int, rng: np.random.Generator) -> None:
         self.heads = heads
         self.query, self.key, self.value, self.skip = (Linear(width, width, rng) for _ in range(4))
-        self.edge = uniform(rng, (width, edges), (3 / edges) ** 0.5)
+        self.edge = uniform(rng, (width, edge_features), (3 / edge_features) ** 0.5)
 
-    def __call__(self, x: Nodes, graph: Neighbourhood) -> Nodes:
+    def _edge_map(self) -> Float[Array, "width heads*edge_features"]:
+        """W_e as one block-diagonal matrix, in which each head has a copy of the edge features to itself."""
         edge = _heads(self.edge.get_value(), self.heads)
-        # One block-diagonal matrix serves all heads, and one product gives everything that is linear in x.
-        blocks = jnp.einsum("hde,hg->hdge", edge, jnp.eye(self.heads, dtype=x.dtype)).reshape(len(x), -1)
+        return jnp.einsum("hde,hg->hdge", edge, jnp.eye(self.heads, dtype=edge.dtype)).reshape(len(self.edge), -1)
+
+    def _project(self, x: Nodes, edge_map: Array) -> list[Array]:
+        """By head: the query, the key, the value, the skip, and W_eᵀ times the query."""
         linears: list[Any] = [self.query, self.key, self.value, self.skip]
         maps = [(own.kernel.get_value(), own.bias.get_value()) for own in linears]
-        kernel, bias = (jnp.concatenate([*parts, blocks.T @ parts[0]]) for parts in zip(*maps))
-        joined = apart(add_bias(kernel @ x.reshape(len(x), -1), bias)).reshape(-1, *x.shape[1:])
-        query, key, value, skip, query_edge = (
-            _heads(part, self.heads) for part in jnp.split(joined, len(x) * np.arange(1, 5))
-        )
-        logits = graph.score(jnp.multiply, graph.receiver(query), graph.sender(key), axis=1)
-        logits += graph.score(jnp.multiply, graph.receiver(query_edge), graph.edges, axis=1)
-        shares = graph.softmax(logits / math.sqrt(query.shape[1]))[:, None]
-        mean_edge = graph.aggregate(shares, graph.edges).reshape(blocks.shape[1], -1)
-        return _joined(skip + graph.aggregate(shares, graph.sender(value))) + (blocks @ mean_edge).reshape(x.shape)
+        query_kernel, query_bias = maps[0]
+        maps.append((edge_map.T @ query_kernel, edge_map.T @ query_bias))
+        return [_heads(part, self.heads) for part in linear_maps(x, maps)]
+
+    def __call__(self, x: Nodes, graph: Neighbourhood) -> Nodes:
+        edge_map = self._edge_map()
+        query, key, value, skip, edge_query = self._project(x, edge_map)
+        by_sender = graph.score(jnp.multiply, graph.receiver(query), graph.sender(key), axis=1)
+        by_edge = graph.score(jnp.multiply, graph.receiver(edge_query), graph.edges, axis=1)
+        shares = graph.softmax((by_sender + by_edge) / math.sqrt(query.shape[1]))[:, None]
+        mean_value = graph.aggregate(shares, graph.sender(value))
+        mean_edge = graph.aggregate(shares, graph.edges).reshape(edge_map.shape[1], -1)
+        return _joined(skip + mean_value) + (edge_map @ mean_edge).reshape(x.shape)
 
 
+@register_layer("gcn")
 class GCN(nnx.Module):
     """Kipf and Welling 2017, with weighted edges and self-loops: x' = D^-1/2 (A + I) D^-1/2 W x + b."""
 
@@ -78,10 +90,20 @@ class GCN(nnx.Module):
         return self.linear(_propagate(x, graph, loops=True))
 
 
+@register_layer("gcnii")
 class GCNII(nnx.Module):
     """Chen et al. 2020: x' = ((1 - β) I + β W) ((1 - α) Â x + α x⁰), with β = log(θ / depth + 1)."""
 
-    def __init__(self, width: int, alpha: float, theta: float, depth: int, rng: np.random.Generator) -> None:
+    also_takes = ("initial",)
+
+    def __init__(
+        self,
+        width: int,
+        depth: int,
+        rng: np.random.Generator,
+        alpha: Annotated[float, Field(ge=0, le=1)] = 0.5,
+        theta: PositiveFloat = 1.0,
+    ) -> None:
         self.alpha, self.beta = alpha, math.log(theta / depth + 1)
         self.linear = Linear(width, width, rng, bias=False)
 
@@ -100,8 +122,11 @@ class Chebyshev(nnx.Module):
         return self.own(x) - self.neighbours(_propagate(x, graph, loops=False))
 
 
+@register_layer("sage")
 class SAGE(nnx.Module):
     """Hamilton et al. 2017, with max aggregation: x_i' = W_1 x_i + W_2 max_j x_j + b."""
+
+    ignores = ("decay_metres",)
 
     def __init__(self, width: int, rng: np.random.Generator) -> None:
         self.own, self.neighbours = Linear(width, width, rng, bias=False), Linear(width, width, rng)
@@ -110,11 +135,14 @@ class SAGE(nnx.Module):
         return self.own(x) + self.neighbours(graph.maximum(graph.sender(x)))
 
 
+@register_layer("gat")
 class GAT(nnx.Module):
     """Veličković et al. 2018, the edge weight being the edge feature.
 
     x_i' = Σ_j α_ij W x_j + b,   α_i = softmax_j LeakyReLU(a_r · W x_i + a_s · W x_j + a_e · W_e w_ij)
     """
+
+    needs_skip = True
 
     def __init__(self, width: int, heads: int, rng: np.random.Generator) -> None:
         self.linear, self.bias = Linear(width, width, rng, bias=False), constant((width,))
@@ -129,8 +157,11 @@ class GAT(nnx.Module):
         return _joined(graph.aggregate(shares[:, None], graph.sender(value))) + along(self.bias.get_value(), x)
 
 
+@register_layer("gatv2")
 class GATv2(nnx.Module):
     """Brody et al. 2022: x_i' = Σ_j α_ij W_s x_j + b,  α_i = softmax_j a · LeakyReLU(W_r x_i + W_s x_j + W_e w_ij)."""
+
+    needs_skip = True
 
     def __init__(self, width: int, heads: int, rng: np.random.Generator) -> None:
         self.to, self.of, self.bias = Linear(width, width, rng), Linear(width, width, rng), constant((width,))
@@ -142,11 +173,11 @@ class GATv2(nnx.Module):
         by, edge = graph.constant(self.by.get_value()), graph.constant(self.edge.get_value())
         operands = by, graph.receiver(to), graph.sender(of), edge, graph.weight
         logits = graph.score(lambda a, i, j, e, w: a * _leaky(i + j + e * w, 0.2), *operands, axis=1)
-        return _joined(graph.aggregate(graph.softmax(logits)[:, None], graph.sender(of))) + along(
-            self.bias.get_value(), x
-        )
+        received = graph.aggregate(graph.softmax(logits)[:, None], graph.sender(of))
+        return _joined(received) + along(self.bias.get_value(), x)
 
 
+@register_layer("gine")
 class GINE(nnx.Module):
     """Hu et al. 2020, with a learned ε: x_i' = MLP((1 + ε) x_i + Σ_j ReLU(x_j + W_e w_ij + b_e))."""
 
@@ -164,8 +195,11 @@ class GINE(nnx.Module):
         return self.mlp((1 + along(self.epsilon.get_value(), x)) * x + received)
 
 
+@register_layer("gps")
 class GPS(nnx.Module):
     """Rampášek et al. 2022: GINE beside attention among all players, each with a skip, then a feed-forward block."""
+
+    also_takes = ("everyone",)
 
     def __init__(self, width: int, heads: int, rng: np.random.Generator) -> None:
         self.heads, self.local = heads, GINE(width, rng)
@@ -178,6 +212,31 @@ class GPS(nnx.Module):
         shares = everyone.softmax(logits / math.sqrt(query.shape[1]))[:, None]
         x = 2 * x + self.local(x, graph) + self.out(_joined(everyone.aggregate(shares, everyone.sender(value))))
         return x + self.mlp(x)
+
+
+@register_layer("none")
+class NoMessages(nnx.Module):
+    """Players are embedded one by one, and exchange nothing."""
+
+    is_whole_stack = True
+    ignores = (
+        "layers",
+        "norm",
+        "plus",
+        "join_layers",
+        "dropout",
+        "edge_dropout",
+        "edges",
+        "neighbours",
+        "form",
+        "decay_metres",
+    )
+
+    def __init__(self, width: int) -> None:
+        pass
+
+    def __call__(self, x: Nodes, graph: Neighbourhood, mask: Float[Array, "22 steps"]) -> tuple[Nodes, Array]:
+        return x, jnp.zeros(x.shape[-1])
 
 
 class MeanMessage(nnx.Module):

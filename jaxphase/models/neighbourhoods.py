@@ -13,9 +13,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from jaxphase.backend.arrays import MASKED, add_bias, flipped, masked_softmax
+from jaxphase.backend.compiling import barrier
+from jaxphase.backend.fusion import fused_sum
 from jaxphase.graphs.tensors import SLOTS
-from jaxphase.models.basics import MASKED, masked_softmax
-from jaxphase.models.fusion import add_bias, apart, fused_sum
 
 Nodes = Float[Array, "*channels 22 steps"]
 Pairs = Float[Array, "..."]
@@ -75,8 +76,8 @@ class Neighbourhood(abc.ABC):
         """The largest message to each receiver, or 0. Ties share the gradient."""
         gate = jnp.ones_like(self.mask) if self.gate is None else self.gate
         operands = _aligned(values, gate, self.mask)
-        fixed = apart(jax.lax.stop_gradient(operands))
-        top = self.receiver(apart(self._max(jnp.where(fixed[2] > 0, fixed[0] * fixed[1], MASKED))))
+        fixed = barrier(jax.lax.stop_gradient(operands))
+        top = self.receiver(barrier(self._max(jnp.where(fixed[2] > 0, fixed[0] * fixed[1], MASKED))))
         ties = self._sum(lambda x, g, m, top: jnp.where(x * g == top, m, 0), *fixed, top)
         picked = self._sum(lambda x, g, m, top: jnp.where(x * g == top, m * x * g, 0), *operands, top)
         return picked / jnp.maximum(ties, 1)
@@ -102,7 +103,7 @@ class Dense(Neighbourhood):
         return self._grouped(nodes)[..., None, :]
 
     def sender(self, nodes: Nodes) -> Pairs:
-        return apart(jnp.flip(apart(self._grouped(nodes)), axis=-3))[..., None, :, :]
+        return flipped(self._grouped(nodes), axis=-3)[..., None, :, :]
 
     def softmax(self, logits: Pairs) -> Pairs:
         return masked_softmax(*_aligned(logits, self.mask), axis=-2)
@@ -111,7 +112,7 @@ class Dense(Neighbourhood):
         return self._flat(fused_sum(function, operands[0].ndim - 2, *operands))
 
     def _max(self, values: Pairs) -> Nodes:
-        return self._flat(apart(values.max(axis=-2)))
+        return self._flat(barrier(values.max(axis=-2)))
 
     def edge_list(self) -> "EdgeList":
         """The same graphs as an edge list. Absent edges are listed, and masked."""

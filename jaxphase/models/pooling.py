@@ -5,8 +5,9 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxphase.models.basics import MASKED, Linear, masked_softmax
-from jaxphase.models.fusion import fused_sum
+from jaxphase.backend.arrays import MASKED, masked_softmax
+from jaxphase.backend.fusion import fused_sum
+from jaxphase.models.basics import Linear
 from jaxphase.models.neighbourhoods import Nodes
 from jaxphase.tracking.match import SIDE
 

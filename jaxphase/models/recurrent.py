@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from jaxphase.models.basics import Linear
 from jaxphase.models.layers import Chebyshev
-from jaxphase.models.temporal import Sequence, Steps, openings
+from jaxphase.models.temporal import SequenceIds, Steps, openings
 
 State = tuple[Array, ...]
 """The output first; an LSTM's memory second."""
@@ -38,7 +38,7 @@ class Cell(nnx.Module):
         candidate = jnp.tanh(new + jax.nn.sigmoid(reset + reset_) * new_)
         return (candidate + jax.nn.sigmoid(keep + keep_) * (state[0] - candidate),)
 
-    def scan(self, x: Steps, sequence: Sequence) -> Steps:
+    def scan(self, x: Steps, sequence: SequenceIds) -> Steps:
         """Run over a row, starting afresh with each sequence."""
 
         def step(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:

@@ -1,28 +1,32 @@
-"""What can be chosen about a network's shape."""
+"""What can be chosen about the graph layers and the temporal layers."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 import pydantic
 from pydantic import Field
 
-from jaxphase.settings import Settings
+from jaxphase.registry import LAYERS
+from jaxphase.settings import Settings, with_arguments_of
 
-BackboneName = Literal["attention", "gcn", "sage", "gat", "gatv2", "gcnii", "gine", "gps", "diffpool", "none"]
+GIVEN_TO_LAYERS = ("width", "heads", "layers", "depth", "edge_features", "rng", "rngs")
+"""The arguments that a graph layer gets if it names them. Any others are its own settings."""
 
 
-class _MultiHead(Settings):
+class MultiHead(Settings):
     width: int
     heads: int
 
     @pydantic.model_validator(mode="after")
     def _divisible(self) -> Self:
-        if self.width % self.heads:
+        if self.width % self.heads and "heads" not in self.unread():
             raise ValueError(f"a width of {self.width} does not divide into {self.heads} heads")
         return self
 
 
-class GraphSettings(_MultiHead):
-    backbone: BackboneName = "attention"
+class GraphSettings(MultiHead):
+    backbone: str = "attention"
+    """The name of a registered layer."""
     layers: int = Field(default=2, ge=1, le=32)
     width: int = Field(default=32, ge=2, le=2048)
     heads: int = Field(default=2, ge=1, le=64)
@@ -37,29 +41,27 @@ class GraphSettings(_MultiHead):
     neighbours: int = Field(default=5, ge=1, le=21)
     form: Literal["dense", "edge_list"] = "dense"
     decay_metres: float = Field(default=10.0, gt=0)
-    alpha: float = Field(default=0.5, ge=0, le=1)
-    theta: float = Field(default=1.0, gt=0)
+
+    @classmethod
+    def schema_for(cls, values: Mapping[str, Any]) -> type[Settings]:
+        layer = LAYERS[str(values.get("backbone", cls.model_fields["backbone"].default))]
+        return with_arguments_of(layer.code, cls, GIVEN_TO_LAYERS)
+
+    @property
+    def layer(self) -> Any:
+        return LAYERS[self.backbone].code
+
+    def unread(self) -> set[str]:
+        by_edges = {"form"} if self.edges == "nearest" else {"neighbours"}
+        return {*getattr(self.layer, "ignores", ()), *by_edges, *["join_layers"] * (self.layers == 1)}
 
 
-class TemporalSettings(_MultiHead):
+class TemporalSettings(MultiHead):
     width: int = Field(default=64, ge=2, le=4096)
     layers: int = Field(default=2, ge=0, le=32)
+    """Transformer layers."""
     heads: int = Field(default=4, ge=1, le=64)
-    convolutions: int = Field(default=3, ge=0, le=8)
-    """Blocks before the Transformer, with dilations 1, 2, 4, ..."""
     dropout: float = Field(default=0.1, ge=0, lt=1)
-    neck: Literal["transformer", "gru", "lstm", "gconv_gru", "gconv_lstm", "none"] = "gru"
-    """Shot models only, as is `readout`."""
-    readout: Literal["sum", "mean", "max"] = "mean"
 
-
-class PaperSettings(Settings):
-    """Switching off `graph` or `transformer` gives the paper's two network baselines."""
-
-    events: bool = True
-    graph: bool = True
-    transformer: bool = True
-    width: int = Field(default=128, ge=4, le=2048, multiple_of=4)
-    dropout: float = Field(default=0.1, ge=0, lt=1)
-    epoch_share: float = Field(default=1.0, gt=0, le=100)
-    """Scales the published numbers of epochs."""
+    def unread(self) -> set[str]:
+        return set() if self.layers else {"heads"}

@@ -7,24 +7,26 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxphase.models.basics import MLP, Dropout, Linear, Norm, masked_softmax
-from jaxphase.models.fusion import apart
+from jaxphase.backend.arrays import concatenated, masked_softmax
+from jaxphase.backend.compiling import barrier
+from jaxphase.models.basics import MLP, Linear, Norm
+from jaxphase.models.dropout import Dropout
 
 Steps = Float[Array, "width steps"]
-Sequence = Int[Array, " steps"]
+SequenceIds = Int[Array, " steps"]
 
 
-def openings(sequence: Sequence) -> Bool[Array, " steps"]:
+def openings(sequence: SequenceIds) -> Bool[Array, " steps"]:
     """Whether each step is the first of its sequence."""
     return jnp.concatenate([jnp.ones(1, bool), sequence[1:] != sequence[:-1]])
 
 
-def visibility(sequence: Sequence, causal: bool = False) -> Bool[Array, "keys queries"]:
+def visibility(sequence: SequenceIds, causal: bool = False) -> Bool[Array, "keys queries"]:
     same = sequence[:, None] == sequence[None]
     return jnp.triu(same) if causal else same
 
 
-def sinusoids(sequence: Sequence, width: int) -> Steps:
+def sinusoids(sequence: SequenceIds, width: int) -> Steps:
     """Sinusoidal encodings of each step's place in its sequence."""
     place = visibility(sequence, causal=True).sum(axis=0) - 1
     angles = np.exp(-math.log(10_000) * np.arange(0, width, 2) / width).astype(np.float32)[:, None] * place[None]
@@ -33,8 +35,8 @@ def sinusoids(sequence: Sequence, width: int) -> Steps:
 
 def distance_bias(steps: int, heads: int, rate: float) -> Float[Array, "heads keys queries"]:
     """Each head's attention fades over its own span of time, from 1 s to 64 s (ALiBi, Press et al. 2022)."""
-    apart_by = jnp.abs(jnp.arange(steps)[:, None] - jnp.arange(steps)[None]) / rate
-    return -apart_by[None] / np.geomspace(1, 64, heads, dtype=np.float32)[:, None, None]
+    seconds = jnp.abs(jnp.arange(steps)[:, None] - jnp.arange(steps)[None]) / rate
+    return barrier(-seconds[None] / np.geomspace(1, 64, heads, dtype=np.float32)[:, None, None])
 
 
 class Convolution(nnx.Module):
@@ -44,11 +46,11 @@ class Convolution(nnx.Module):
         self.dilation, self.dropout = dilation, dropout
         self.norm, self.mlp = Norm(width), MLP(3 * width, width, width, rng, gain=0.5)
 
-    def __call__(self, x: Steps, sequence: Sequence, dropout: Dropout) -> Steps:
+    def __call__(self, x: Steps, sequence: SequenceIds, dropout: Dropout) -> Steps:
         reach, steps = self.dilation, len(sequence)
         padded, ids = jnp.pad(self.norm(x), ((0, 0), (reach, reach))), jnp.pad(sequence, reach, constant_values=-2)
         taps = [padded[:, at : at + steps] * (ids[at : at + steps] == sequence)[None] for at in (0, reach, 2 * reach)]
-        return x + dropout(self.mlp(apart(jnp.concatenate(taps))), self.dropout)
+        return x + dropout(self.mlp(concatenated(taps)), self.dropout)
 
 
 class Transformer(nnx.Module):
@@ -69,6 +71,6 @@ class Transformer(nnx.Module):
     ) -> Steps:
         query, key, value = jnp.unstack(self.project(self.norm(x)).reshape(3, self.heads, -1, x.shape[1]))
         logits = jnp.einsum("hdk,hdq->hkq", key, query / math.sqrt(query.shape[1])) + bias.astype(x.dtype)
-        shares = masked_softmax(logits, apart(visible.astype(x.dtype))[None], axis=1)
+        shares = masked_softmax(logits, barrier(visible.astype(x.dtype))[None], axis=1)
         x = x + dropout(self.out(jnp.einsum("hdk,hkq->hdq", value, shares).reshape(x.shape)), self.dropout)
         return x + dropout(self.mlp(self.mlp_norm(x)), self.dropout)

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxphase.backend.arrays import steps_last
+from jaxphase.backend.compiling import barrier
 from jaxphase.graphs.tensors import EDGE_SCALE, POSITION_SCALE, SLOTS, Graphs
-from jaxphase.models.basics import Dropout
-from jaxphase.models.fusion import apart
+from jaxphase.models.dropout import Dropout
 from jaxphase.models.neighbourhoods import Dense, EdgeList, Neighbourhood
 from jaxphase.models.settings import GraphSettings
 from jaxphase.tracking.match import SIDE
@@ -30,14 +31,10 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, graphs: Graphs, dtype: jax.typing.DTypeLike = jnp.float32) -> Self:
-        def steps_last(values: Array) -> Array:
-            """A plain matrix transposition, done once rather than inside every loop that reads it."""
-            return apart(apart(values.astype(dtype)).reshape(len(values), -1).T.ravel()).reshape(*values.shape[1:], -1)
-
-        nodes, edges, context, mask = map(steps_last, graphs[:4])
+        nodes, edges, context, mask = (steps_last(values, dtype) for values in graphs[:4])
         nodes, edges = jnp.moveaxis(nodes, -2, 0), jnp.moveaxis(edges, -2, 0)
         both = mask[None, :SIDE, None] * mask[None, None, SIDE:]
-        return apart(cls(nodes * mask[None], edges * both, context, mask, graphs.role.T))
+        return barrier(cls(nodes * mask[None], edges * both, context, mask, graphs.role.T))
 
 
 def edge_features(settings: GraphSettings) -> int:
@@ -53,7 +50,7 @@ def bipartite(inputs: Inputs) -> Dense:
     present = inputs.mask[:SIDE, None] * inputs.mask[None, SIDE:]
     mask = both_ways(present, present)
     gate = None if inputs.gate is None else jnp.stack([inputs.gate[:SIDE, SIDE:], inputs.gate[SIDE:, :SIDE]])
-    edges, mask = apart((both_ways(inputs.edges, inputs.edges * flip), mask))
+    edges, mask = barrier((both_ways(inputs.edges, inputs.edges * flip), mask))
     return Dense(edges, mask, mask, gate)
 
 
@@ -63,7 +60,7 @@ def all_pairs(inputs: Inputs, loops: bool = False) -> Dense:
     mask = (inputs.mask[:, None] * inputs.mask[None])[None]
     mask = mask if loops else mask * (1 - jnp.eye(SLOTS, dtype=mask.dtype))[None, :, :, None]
     edges = jnp.stack([dx, dy, jnp.sqrt(dx * dx + dy * dy), jnp.broadcast_to(TEAMMATES.astype(dx.dtype), dx.shape)])
-    edges, mask = apart((edges, mask))
+    edges, mask = barrier((edges, mask))
     return Dense(edges, mask, mask, None if inputs.gate is None else inputs.gate[None])
 
 

@@ -5,7 +5,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from jaxphase.analysis.attention import SIDES, RoleAttention
-from jaxphase.analysis.explanation import ChainExplanations
+from jaxphase.analysis.explain import ChainExplanations
 from jaxphase.graphs.scene import facing, players_at
 from jaxphase.report.canvas import draw_density, draw_pitch, grid, styled
 from jaxphase.report.palette import FAINT, INK, TEAMS

@@ -23,19 +23,17 @@ def timeline(annotation: Annotation) -> Figure:
     figure = Figure(figsize=(15, height))
     margins = {"left": 0.13, "right": 0.99, "top": 1 - 0.6 / height, "bottom": 0.8 / height, "hspace": 0.6}
     panels = figure.subplots(len(periods), squeeze=False, gridspec_kw=margins)[:, 0]
-    shots = match.events.kind == SHOT
+    shots, shows_chances = match.events.kind == SHOT, "shot_probability" in annotation.frames
     for period, axes in zip(periods, panels):
         for team, name in enumerate(match.teams):
             own = phases[(phases["period"] == period) & (phases["team"] == name)]
             spans = np.column_stack([own["start_s"], own["end_s"] - own["start_s"]]) / 60
             faces = [palette[names.index(phase)] for phase in own["phase"]]
-            axes.broken_barh(
-                spans.tolist(), (-team - 0.35, 0.7), facecolors=faces, alpha=0.35 if annotation.is_for_shots else 1
-            )
+            axes.broken_barh(spans.tolist(), (-team - 0.35, 0.7), facecolors=faces, alpha=0.35 if shows_chances else 1)
             rows = match.events.row[shots & (match.events.team == team)]
             minutes = match.time[rows[match.period[rows] == period]] / 60
             axes.plot(minutes, np.full(len(minutes), 0.48 - team), "v", color=INK, markersize=5)
-            if annotation.is_for_shots:
+            if shows_chances:
                 rows, side, probability = annotation.chances
                 here = (side == team) & (match.period[rows] == period)
                 axes.vlines(
@@ -49,7 +47,7 @@ def timeline(annotation: Annotation) -> Figure:
         axes.set(xlim=(0, max(match.time.max() / 60, 0.1)), ylim=(-1.45, 0.65))
         axes.text(0, 1.03, f"Period {period}", transform=axes.transAxes, weight="bold")
     panels[-1].set_xlabel("Minutes from the period's kick-off")
-    extras = ["▼ shot"] * bool(shots.any()) + ["bars: shot probability, 0 to 1"] * annotation.is_for_shots
+    extras = ["▼ shot"] * bool(shots.any()) + ["bars: shot probability, 0 to 1"] * shows_chances
     figure.suptitle("   ·   ".join([" v ".join(match.teams), f"model: {annotation.run.name}", *extras]))
     legend(figure, names, palette)
     return figure

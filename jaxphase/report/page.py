@@ -100,7 +100,7 @@ def report_page(annotation: Annotation) -> str:
         teams=teams,
         phases=list(zip(taxonomy.names, colours(len(taxonomy.phases)))),
         run=annotation.phase_run,
-        shot_run=annotation.shot_run if len(annotation.chances.row) else None,
+        shot_run=annotation.reading("shots").run if len(annotation.chances.row) else None,
         has_attention=annotation.steps.attention is not None,
         account=account(match),
         version=__version__,

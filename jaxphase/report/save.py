@@ -8,6 +8,7 @@ import pandas as pd
 
 from jaxphase.analysis.annotation import Annotation
 from jaxphase.analysis.profiles import team_profiles
+from jaxphase.outputs import file_name
 from jaxphase.ownership import results
 from jaxphase.report.exports import sportscode, write_csv, write_phases
 from jaxphase.report.match_figures import phase_shares, timeline
@@ -69,3 +70,14 @@ def save_styles(phases: pd.DataFrame, taxonomy: Taxonomy, out: Path) -> pd.DataF
         write_csv(profiles, folder / "styles.csv")
         write_figure(phase_shares(profiles, taxonomy), folder / "styles.png")
     return profiles
+
+
+def save_crossval(summary: dict[str, Any], out: Path) -> None:
+    from jaxphase.report.score_figures import crossval_figures
+    from jaxphase.report.tables import crossval_table, crossval_text
+
+    with results(out, "crossval", overwrite=True) as folder:
+        for name, figure in crossval_figures(summary).items():
+            write_figure(figure, folder / f"{file_name(name)}.png")
+        write_csv(crossval_table(summary), folder / "results.csv")
+        (folder / "results.md").write_text(crossval_text(summary) + "\n", encoding="utf-8")

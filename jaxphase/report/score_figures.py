@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 
 from jaxphase.report.canvas import DIVERGING, draw_matrix, grid, styled
 from jaxphase.report.palette import FAINT, INK, LINES
+from jaxphase.systems.tasks import TASKS
 
+_MOST_MATRICES = 16
 _WHEN = {"raw": "before post-processing", "decoded": "after post-processing"}
 
 
@@ -67,7 +69,7 @@ def class_f1(summary: dict[str, Any]) -> Figure:
 
 @styled
 def iotd_differences(summary: dict[str, Any]) -> Figure:
-    """Each model's IoT-D F1 matrix for phases, less that of the first model."""
+    """Each model's IoT-D F1 matrix for phases, minus that of the first model."""
     (first, reference), *others = ((name, own["phases"]["decoded"]) for name, own in summary["models"].items())
     columns = min(len(others), 3)
     figure, panels = grid(-(-len(others) // columns), columns, 4.9, 4.3)
@@ -76,28 +78,21 @@ def iotd_differences(summary: dict[str, Any]) -> Figure:
     for (name, own), axes in zip(others, panels.flat):
         names, difference = list(own["class_f1"]), np.subtract(own["iotd"]["f1"], reference["iotd"]["f1"])
         draw_matrix(axes, difference, names, names, "{:+.2f}", cmap=DIVERGING, vmin=-0.5, vmax=0.5)
-        axes.set(title=f"{name} less {first}", ylabel="True", xlabel="Predicted")
+        axes.set(title=f"{name} minus {first}", ylabel="True", xlabel="Predicted")
     return figure
 
 
 @styled
 def fold_spread(summary: dict[str, Any]) -> Figure:
     """Each model's score on each match left out, with the pooled score."""
-    models, shots = summary["models"], summary["task"] == "shots"
-    titles = {"auroc": "AUROC at every step"} if shots else {"frame_f1": "Frame macro F1", "iotd_f1": "IoT-D F1"}
+    models, task = summary["models"], TASKS[summary["task"]]
+    titles = task.headlines
     figure, (row,) = grid(1, len(titles), 6.5, 1.3 + 0.35 * len(models), sharey=True)
     for (key, title), axes in zip(titles.items(), row):
         for index, scores in enumerate(models.values()):
             values = [fold[key] for fold in scores["folds"] if fold[key] is not None]
             axes.plot(values, [index] * len(values), "o", color=LINES[0], alpha=0.5)
-            axes.plot(
-                (scores["every_step"] if shots else scores["phases"]["decoded"])[key] or np.nan,
-                index,
-                "|",
-                color=INK,
-                ms=16,
-                mew=2,
-            )
+            axes.plot(task.main_scores(scores)[key] or np.nan, index, "|", color=INK, ms=16, mew=2)
         axes.set_yticks(range(len(models)), list(models))
         axes.set(xlabel=f"{title}: dots are matches, the bar is all pooled", ylim=(len(models) - 0.5, -0.5))
     return figure
@@ -113,3 +108,16 @@ def calibration(models: dict[str, Any]) -> Figure:
     axes.set(xlabel="Predicted probability of a shot, in ten bins of equal count", ylabel="Share that ended in a shot")
     figure.legend(loc="outside right center")
     return figure
+
+
+def _phase_figures(summary: dict[str, Any]) -> dict[str, Figure]:
+    models = summary["models"]
+    matrices = {f"iotd-{name}": iotd_matrices(scores) for name, scores in list(models.items())[:_MOST_MATRICES]}
+    differences = {"differences": iotd_differences(summary)} if 1 < len(models) <= _MOST_MATRICES else {}
+    return {"class-f1": class_f1(summary)} | matrices | differences
+
+
+def crossval_figures(summary: dict[str, Any]) -> dict[str, Figure]:
+    """Those that `crossval` writes, by name."""
+    by_task = {"phases": _phase_figures, "shots": lambda own: {"calibration": calibration(own["models"])}}
+    return {"folds": fold_spread(summary)} | by_task[summary["task"]](summary)

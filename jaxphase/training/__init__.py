@@ -1,1 +1,1 @@
-"""Configs, losses, the one training loop, run folders, evaluation and cross-validation."""
+"""The training loop, checkpoints, fine-tuning and cross-validation."""

@@ -2,22 +2,28 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import scipy.ndimage
-from jaxtyping import Bool, Float, Int
+import scipy.special
+from jaxtyping import Array, Bool, Float, Int
 
-from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
+from jaxphase.datasets.loader import Batch
 from jaxphase.datasets.packing import Piece, random_cuts
 from jaxphase.datasets.store import Dataset
-from jaxphase.errors import ConfigError
 from jaxphase.graphs.tensors import Graphs
+from jaxphase.models.contract import Outputs
 from jaxphase.runlength import find_runs, owners
-from jaxphase.taxonomy import UNLABELLED
-from jaxphase.training.config import Config
-from jaxphase.training.run import Run
+from jaxphase.systems.losses import binary_cross_entropy, model_penalty
+from jaxphase.systems.network import Variables
+from jaxphase.systems.phase_system import PhaseNetworkSystem
+from jaxphase.systems.system import Objective, System, sigmoid, softmax
+from jaxphase.taxonomy import UNLABELLED, Taxonomy
 
 Labels = Int[np.ndarray, " steps"]
 REHEARSED_SHARE, MOST_REPEATS = 0.3, 32
@@ -28,33 +34,20 @@ SURE = 0.8
 """The probability that a few corrections are pushed towards. Certainty would move far more than they do."""
 ANCHOR_STEPS, MOST_BLENDS = 45_000, 16
 """With fewer steps than about three matches have, up to so many blends of each possession make up the rest."""
+ANCHOR_WEIGHT = 0.5
 FREE_STEPS = 5
 """So near a correction, the logits may move."""
 
 
-def starting_run(config: Config, data: Dataset) -> Run | None:
-    """The run that `train.init` names. `auto` is the shipped one with the data's taxonomy, or else the default."""
-    if config.train.init != "auto":
-        return Run.open(config.train.init) if config.train.init else None
-    shipped = {name: Run.open(folder) for name, folder in bundled("shipped").items()}
-    alike = [run for run in shipped.values() if run.config.model == config.model]
-    fitting = [run for run in alike if run.taxonomy.same_classes(data.taxonomy)]
-    return (fitting or [run for run in alike if run.name == config.model] or [shipped["tgan"]])[0]
-
-
-def continuing(start: Run, config: Config, data: Dataset) -> Config:
-    """The config with the starting model's shape and, unless they are given, its members and its decoding."""
-    if start.config.model != config.model or not start.weights:
-        raise ConfigError(f"train.init: '{start.name}' is a {start.config.model} model, not a {config.model} model")
-    changes = {part: getattr(start.config, part).model_dump() for part in ("graph", "temporal", "paper")}
-    for part in ("graph", "temporal", "paper"):
-        changes[part] |= getattr(config, part).model_dump(include={"dropout", "edge_dropout"}, exclude_unset=True)
-    changes["train"] = {"init": start.name} if config.train.init == "auto" else {}
-    if start.taxonomy.same_classes(data.taxonomy):
-        changes["decode"] = start.config.decode.model_dump() | config.decode.model_dump(exclude_unset=True)
-        if "members" not in config.train.model_fields_set:
-            changes["train"]["members"] = start.config.train.members
-    return config.updated(changes)
+def anchored_loss(outputs: Outputs, row: Batch, weights: Mapping[str, Array]) -> Float[Array, ""]:
+    """Cross-entropy with probabilities as targets, and the distance from the logits that are to be kept."""
+    targets, log_p = row.targets, jax.nn.log_softmax(outputs.logits)
+    losses = model_penalty(outputs, weights) - (targets["phases"] * log_p).sum(axis=1)
+    if outputs.boundary is not None:
+        losses += weights["boundary"] * binary_cross_entropy(outputs.boundary, targets["change"])
+    boundary = jnp.zeros(len(log_p)) if outputs.boundary is None else outputs.boundary
+    distance = jnp.sqrt((jnp.column_stack([log_p, boundary]) - targets["logits"]) ** 2 + 0.01).mean(axis=1)
+    return (targets["weight"] * (losses + ANCHOR_WEIGHT * targets["anchor"] * distance)).sum()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +58,7 @@ class Corrections:
     labels: Labels
     """The labels that are to be followed."""
     before: Labels
+    by_user: bool
 
     @classmethod
     def of(cls, data: Dataset, matches: list[str], corpus: Corpus, before: Labels) -> "Corrections":
@@ -72,7 +66,7 @@ class Corrections:
         origins = [data.manifest["matches"][id]["labels"] for id in matches]
         followed = np.array([origin == "user" or "user" not in origins for origin in origins])
         labels = np.where(followed[owners(data.steps(matches))], corpus.targets, UNLABELLED)
-        return cls(corpus, labels, before)
+        return cls(corpus, labels, before, "user" in origins)
 
     @functools.cached_property
     def corrected(self) -> Bool[np.ndarray, " steps"]:
@@ -111,25 +105,26 @@ class Corrections:
 
         blank = np.full(lengths.sum(), UNLABELLED, np.int8)
         larger = Corpus(corpus.features, np.append(corpus.lengths, lengths), read)
-        return Corrections(larger, np.append(self.labels, blank), np.append(self.before, blank))
+        return Corrections(larger, np.append(self.labels, blank), np.append(self.before, blank), self.by_user)
 
-    def targets(self, logits: Float[np.ndarray, "steps phases+1"], weight: float) -> dict[str, np.ndarray]:
-        """For `anchored_loss`, from one starting network's log-probabilities and boundary logit."""
+    def targets(self, start: Outputs, weight: float) -> dict[str, np.ndarray]:
+        """For `anchored_loss`, from one starting network's outputs."""
+        boundary = np.zeros(len(start.logits)) if start.boundary is None else start.boundary
         sequence, trust = self.corpus.sequence, self.trust
         by_label = np.where(self.corrected, SURE + trust * (1 - SURE), trust * (self.labels != UNLABELLED))
-        phases = np.exp(logits[:, :-1]) / np.exp(logits[:, :-1]).sum(axis=1, keepdims=True)
+        phases = softmax(start.logits)
         phases += by_label[:, None] * (np.eye(phases.shape[1])[self.wanted] - phases)
 
         follows = np.append(False, sequence[1:] == sequence[:-1])
         changes = follows & (self.wanted != np.roll(self.wanted, 1))
-        change = (1 + np.tanh(logits[:, -1] / 2)) / 2
+        change = sigmoid(boundary)
         change += np.maximum(by_label, np.roll(by_label, 1) * follows) * (changes - change)
 
         is_far = ~scipy.ndimage.binary_dilation(self.corrected, iterations=FREE_STEPS)
         targets = {
             "phases": phases,
             "change": change,
-            "logits": logits,
+            "logits": np.column_stack([scipy.special.log_softmax(start.logits, axis=1), boundary]),
             "anchor": (1 - by_label) * is_far,
             "weight": np.where(self.corrected, weight + trust * (1 - weight), 1),
         }
@@ -141,7 +136,38 @@ class Corrections:
         own, others = corpus.lengths[has_correction].sum(), corpus.lengths[~has_correction].sum()
         repeats = np.clip(round(REHEARSED_SHARE / (1 - REHEARSED_SHARE) * others / max(own, 1)), 1, MOST_REPEATS)
         chosen = np.repeat(np.arange(len(corpus.lengths)), np.where(has_correction, repeats, 1))
-        return random_cuts(corpus.starts[chosen], (corpus.starts + corpus.lengths)[chosen], row, rng)
+        return random_cuts(corpus.starts[chosen], corpus.stops[chosen], row, rng)
+
+    def lesson(self, system: System, objective: Objective, start: Variables) -> tuple[Objective, Corpus]:
+        """What one network learns. Those of the published system just take the model's own phases for labels."""
+        if not isinstance(system, PhaseNetworkSystem):
+            return objective, dataclasses.replace(self.corpus, labels=self.wanted)
+        larger = self.with_blends()
+        targets = larger.targets(system.outputs([start], larger.corpus), system.config.loss.corrections)
+        anchored = dataclasses.replace(
+            objective,
+            loss=anchored_loss,
+            targets=lambda _: targets,
+            pieces=lambda _, rng: larger.pieces(objective.settings.row, rng),
+        )
+        return anchored, larger.corpus
+
+    def permitting(self, taxonomy: Taxonomy) -> Taxonomy:
+        """The taxonomy without those rules that would keep the decoder from giving the user's corrections."""
+        starts, stops = find_runs(self.wanted, self.corpus.sequence)
+        phase, sequence = self.wanted[starts], self.corpus.sequence[starts]
+        is_correction = self.by_user & (np.add.reduceat(self.corrected, starts, dtype=int) > (stops - starts) / 2)
+        follows = np.append(False, sequence[1:] == sequence[:-1])
+        needed = np.flatnonzero(follows & (is_correction | np.roll(is_correction, 1)))
+        allowed, relaxed = taxonomy.allowed, []
+        allowed[phase[needed - 1], phase[needed]] = True
+        for index, own in enumerate(taxonomy.phases):
+            if (allowed[:, index] != taxonomy.allowed[:, index]).any():
+                barred = [name for name, may in zip(taxonomy.names, allowed[:, index]) if not may and name != own.name]
+                own = own.model_copy(update={"never_after": tuple(barred), "opens_only": False})
+            seconds = (stops - starts)[is_correction & (phase == index)] / self.corpus.features.rate
+            relaxed.append(own.model_copy(update={"min_seconds": float(seconds.min(initial=own.min_seconds))}))
+        return taxonomy.model_copy(update={"phases": tuple(relaxed)})
 
     def outcome(self, after: Labels, names: list[str]) -> dict[str, Any]:
         """A correction is a labelled segment that the starting model had mostly otherwise."""

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import psutil
 
 from jaxphase.errors import ConfigError, TrainingError
-from jaxphase.training.config import TrainSettings
+from jaxphase.systems.config import TrainSettings
+from jaxphase.systems.config_files import Written
 
 STEP_BYTES = 1400
 """One step's graph, as it is stored."""
@@ -15,13 +16,18 @@ _COPIES = 3
 """The batch that is being made, the one before, and the device's."""
 
 
-def require_room(settings: TrainSettings) -> None:
-    """Refuse a batch that cannot even be held, before anything is loaded."""
+def require_room(written: Written) -> None:
+    """Refuse a batch that cannot even be held. It needs no checked config, so that it can come before any import."""
+    values = written.inherited | written.given
+    sizes = [str(values.get(f"train.{name}", TrainSettings.model_fields[name].default)) for name in ("batch", "row")]
+    if not all(size.isascii() and size.isdigit() and len(size) < 20 for size in sizes):
+        return
+    batch, row = map(int, sizes)
     hosts = sys.modules["jax"].process_count() if "jax" in sys.modules else 1
-    needed, free = _COPIES * STEP_BYTES * settings.batch * settings.row / hosts, psutil.virtual_memory().available
+    needed, free = _COPIES * STEP_BYTES * batch * row / hosts, psutil.virtual_memory().available
     if needed > free:
         raise ConfigError(
-            f"a batch of {settings.batch:,} rows of {settings.row} steps needs {needed / 2**30:.0f} GB, "
+            f"a batch of {batch:,} rows of {row} steps needs {needed / 2**30:.0f} GB, "
             f"and {free / 2**30:.0f} GB are free; lower train.batch or train.row"
         )
 

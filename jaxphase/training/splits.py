@@ -1,10 +1,8 @@
 """Splits by whole match."""
 
-from collections.abc import Iterable
-
 from jaxphase.datasets.store import Dataset
 from jaxphase.errors import ConfigError
-from jaxphase.training.config import Split
+from jaxphase.systems.config import Split
 
 VALIDATION_SHARE = 0.2
 
@@ -12,12 +10,6 @@ VALIDATION_SHARE = 0.2
 def validation_count(matches: int) -> int:
     """A fifth of the matches on the training side, and none if there is only one."""
     return max(1, int(matches * VALIDATION_SHARE)) if matches > 1 else 0
-
-
-def distinct(data: Dataset, features: str, named: Iterable[str] = ()) -> list[str]:
-    """The usable matches, each once whatever its names, and without the `named` ones or their copies."""
-    taken = {data.original[id] for id in named}
-    return [id for id in data.usable(features) if data.original[id] == id and id not in taken]
 
 
 def resolve_split(split: Split, data: Dataset, features: str) -> Split:
@@ -31,7 +23,7 @@ def resolve_split(split: Split, data: Dataset, features: str) -> Split:
         else tuple(id for id in data.manifest["split"][part] if data.original[id] not in named) or None
         for part, given in (("test", split.test), ("validation", split.validation))
     )
-    rest = distinct(data, features, (test or ()) + (validation or ()))
+    rest = data.distinct(features, (test or ()) + (validation or ()))
     if validation is None:
         validation = () if split.train is not None else tuple(rest[len(rest) - validation_count(len(rest)) :])
     train = split.train if split.train is not None else tuple(id for id in rest if id not in validation)
@@ -50,3 +42,13 @@ def resolve_split(split: Split, data: Dataset, features: str) -> Split:
     if not train:
         raise ConfigError(f"{data.folder}: no labelled match is left to train on")
     return resolved
+
+
+def folds(matches: list[str], validate: bool = True) -> list[Split]:
+    """Each match is tested once. The matches after it in the list validate, and the others train."""
+    splits = []
+    for index, test in enumerate(matches):
+        rest = matches[index + 1 :] + matches[:index]
+        held = validation_count(len(rest)) * validate
+        splits.append(Split(train=tuple(sorted(rest[held:])), validation=tuple(rest[:held]), test=(test,)))
+    return splits

@@ -8,11 +8,11 @@ import jaxphase
 from jaxphase.analysis.explainer import gated_logits, learn_masks
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.graphs.tensors import Features, Graphs, Sequences
+from jaxphase.systems.catalogue import system_of
+from jaxphase.systems.config_files import load_config
 from jaxphase.taxonomy import load_taxonomy
-from jaxphase.training.config import load_config
-from jaxphase.training.loop import Job, fit
-from jaxphase.training.run import system_of
-from jaxphase.training.stage import Lessons
+from jaxphase.training.loop import fit
+from jaxphase.training.trainer import Trainer
 
 
 def planted(chains, seed):
@@ -36,11 +36,10 @@ def test_the_explainer_finds_a_planted_cause(tmp_path):
     )
     train, (test, shot, culprit) = planted(800, 0)[0], planted(40, 1)
     system = system_of(config, train.features, load_taxonomy("paper"))
-    stage = system.stages[0]
-    lessons = Lessons(train, stage.targets(train), lambda rng: stage.pieces(train, rng))
-    job = Job(stage, lessons, None, stage.network.initial(0), (0,), tmp_path, lambda _: None)
-    fit([job], "", progress=False)
-    assert stage.score(job.best, test) > 0.8
+    objective = system.objectives[0]
+    job = Trainer(objective, train, None, objective.network.initial(0), 0, tmp_path, lambda _: None)
+    fit([job], "", show_progress=False)
+    assert objective.score(job.best, test) > 0.8
 
     masks = learn_masks(system, [job.best], test)
     nodes = masks.nodes.reshape(40, 3, 22, 5)[shot]

@@ -11,8 +11,8 @@ import jaxphase
 from jaxphase.errors import ConfigError, InputError
 from jaxphase.readers.checksums import state_of
 from jaxphase.readers.finding import find_sources
+from jaxphase.systems.config import Split
 from jaxphase.tracking.synthetic import synthetic_feed
-from jaxphase.training.config import Split
 from jaxphase.training.splits import resolve_split
 
 LABELS = "start_frame,end_frame,phase\n0,50,Finishing\n"

@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from jaxphase.graphs import paper_features
 from jaxphase.graphs.attributes import read_attributes
-from jaxphase.graphs.build import FEATURE_SETS, build_graphs
+from jaxphase.graphs.build import build_graphs
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.rules import rule_phases
 from jaxphase.graphs.scene import Scene
@@ -16,7 +16,7 @@ from jaxphase.taxonomy import load_taxonomy
 from jaxphase.tracking.events import Event, with_events
 
 
-@pytest.mark.parametrize("name", FEATURE_SETS)
+@pytest.mark.parametrize("name", ["tgan", "paper", "shot"])
 def test_mirror_signs_equal_a_mirrored_match(name, match):
     mirrored = dataclasses.replace(
         match, ball=match.ball * np.float32([1, -1, 1]), positions=match.positions * np.float32([1, -1])

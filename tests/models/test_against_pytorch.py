@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from bench import ours
+from jaxphase.backend.compiling import compiled
 from jaxphase.graphs.tensors import Graphs
-from jaxphase.models.basics import Dropout
-from jaxphase.models.fusion import fast_jit
+from jaxphase.models.dropout import Dropout
 from jaxphase.models.layers import Chebyshev
 from jaxphase.models.settings import GraphSettings
 from jaxphase.models.topology import Inputs, connect
@@ -26,23 +26,24 @@ SMALL = ("graph.width=8", "graph.heads=2", "graph.layers=2", "temporal.width=8",
 
 def compare(workload, make_twin):
     """Logits, the loss, and the gradient of every weight, which is told by how the twin's weights depend on ours."""
-    stage, flat, rows = ours.unpack(workload)
+    objective, variables, rows = ours.unpack(workload)
 
     def loss(weights):
-        scores = jax.vmap(stage.network.apply, (None, 0))(stage.network.leaves(weights), rows)
-        return jax.vmap(stage.loss)(scores, rows).sum() / rows.targets["weight"].sum(), scores.logits
+        outputs, _ = jax.vmap(objective.network.apply, (None, 0))(objective.network.leaves(weights), rows)
+        losses = jax.vmap(objective.loss, (0, 0, None))(outputs, rows, objective.loss_weights)
+        return losses.sum() / rows.targets["weight"].sum(), ours.all_logits(outputs)
 
-    (value, logits), gradient = fast_jit(jax.value_and_grad(loss, has_aux=True))(flat)
+    (value, logits), gradient = compiled(jax.value_and_grad(loss, has_aux=True))(variables)
     model, batch = make_twin(workload)
     theirs = model.loss(batch)
     theirs.backward()
     np.testing.assert_allclose(logits, model(batch).detach(), atol=1e-4)
     assert float(value) == pytest.approx(theirs.item(), abs=1e-4)
     # Loading only moves values about, so loading our gradient as weights lays it out as the twin's.
-    laid_out = make_twin(dataclasses.replace(workload, weights=stage.network.named(gradient)))[0]
+    laid_out = make_twin(dataclasses.replace(workload, weights=objective.network.named(gradient)))[0]
     for (name, parameter), expected in zip(model.named_parameters(), laid_out.parameters(), strict=True):
         np.testing.assert_allclose(expected.detach(), parameter.grad, atol=1e-4, err_msg=name)
-    assert sum(parameter.numel() for parameter in model.parameters()) == len(flat)
+    assert sum(parameter.numel() for parameter in model.parameters()) == len(variables.weights)
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)

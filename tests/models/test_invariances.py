@@ -4,12 +4,12 @@ import pytest
 
 from bench import ours
 from bench.cases import BACKBONES
-from jaxphase.models.baselines import fit_forest, forest_probabilities
-from jaxphase.models.basics import Dropout
-from jaxphase.models.fusion import fast_jit
+from jaxphase.backend.arrays import half_turns
+from jaxphase.backend.compiling import compiled
+from jaxphase.models.dropout import Dropout
 from jaxphase.models.neighbourhoods import EdgeList
-from jaxphase.models.paper import half_turns
 from jaxphase.models.topology import Inputs, bipartite
+from jaxphase.systems.estimators import fit_forest, forest_probabilities
 
 SMALL = ("graph.width=8", "graph.heads=2", "graph.layers=1", "temporal.width=8", "temporal.layers=1", "paper.width=8")
 MODELS = {
@@ -17,6 +17,7 @@ MODELS = {
     "tgan, all pairs": ("tgan", "graph.edges=all", "graph.backbone=gatv2"),
     "tgan, nearest": ("tgan", "graph.edges=nearest", "graph.neighbours=21"),
     "paper": ("tgan-paper",),
+    "jraph": ("tgan-jraph", "network.width=8", "network.graph_width=8"),
     "transformer neck": ("soccerai-gcn", "temporal.neck=transformer", "graph.norm=graph", "temporal.readout=max"),
     "gconv_gru": ("soccerai-node-mode",),
     "gconv_lstm": ("soccerai-gcn", "temporal.neck=gconv_lstm", "temporal.readout=sum"),
@@ -26,16 +27,16 @@ SEQUENCE = np.repeat([0, 1, -1], [9, 5, 2]).astype(np.int32)
 
 def build(config, *overrides):
     """A row with absent players, and a function of a row that gives its logits and their gradient."""
-    stage, flat, rows = ours.unpack(ours.make_workload(config, 1, 16, (*SMALL, *overrides)))
+    objective, flat, rows = ours.unpack(ours.make_workload(config, 1, 16, (*SMALL, *overrides)))
     row = jax.tree.map(lambda array: array[0], rows)._replace(sequence=SEQUENCE)
     row.graphs.mask[:, [3, 17]] = False
 
     def total(weights, row):
-        scores = stage.network.apply(stage.network.leaves(weights), row)
-        return (scores.logits**2).mean() + scores.penalty.mean(), scores.logits
+        outputs, _ = objective.network.apply(objective.network.leaves(flat._replace(weights=weights)), row)
+        return (outputs.logits**2).mean() + (0 if outputs.penalty is None else outputs.penalty.mean()), outputs.logits
 
-    program = fast_jit(jax.grad(total, has_aux=True))
-    return row, lambda row: tuple(map(np.asarray, program(flat, row)))[::-1], stage.network, flat
+    program = compiled(jax.grad(total, has_aux=True))
+    return row, lambda row: tuple(map(np.asarray, program(flat.weights, row)))[::-1], objective.network, flat
 
 
 def changed(row, where):
@@ -88,8 +89,20 @@ def test_a_graphs_tuple_serves_as_the_topology():
     graph = bipartite(inputs).edge_list().to_jraph(inputs.nodes.T)
     assert graph.n_edge.tolist() == [242] * 16
     model = network.module(network.leaves(flat))
-    logits = jax.jit(lambda: model(inputs, SEQUENCE, Dropout(), EdgeList.from_jraph(graph)).logits)()
+    logits = jax.jit(lambda: model(network.graphs(row), SEQUENCE, EdgeList.from_jraph(graph)))()
     np.testing.assert_allclose(logits, run(row)[0], atol=1e-4)
+
+
+def test_both_layouts_and_the_graphs_tuple_hold_the_same_mirrored_graphs():
+    row, _, network, _ = build("tgan")
+    graphs = network.graphs(row._replace(mirror=np.True_))
+    inputs, graph = graphs.steps_last(), graphs.to_jraph()
+    np.testing.assert_array_equal(graphs.nodes, inputs.nodes.T)
+    np.testing.assert_array_equal(graphs.edges, inputs.edges.transpose(3, 1, 2, 0))
+    np.testing.assert_array_equal(graphs.nodes[:, 0, 1], -row.graphs.nodes[:, 0, 1])
+    seen, place = np.asarray(graphs.mask).ravel(), graph.nodes[:, :2] * 2.5
+    assert (seen[graph.senders] == seen[graph.receivers]).all() and seen[graph.senders].sum() == 16 * 200
+    np.testing.assert_allclose(graph.edges[:, :2], place[graph.senders] - place[graph.receivers], atol=0.01)
 
 
 def test_bfloat16_stays_near_float32():

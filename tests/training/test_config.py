@@ -6,14 +6,16 @@ from hypothesis import strategies as st
 
 from jaxphase.bundled import bundled
 from jaxphase.errors import ConfigError, JaxphaseError
-from jaxphase.training.config import Split, load_config
-from jaxphase.training.crossval import folds
-from jaxphase.training.splits import resolve_split
+from jaxphase.systems.config import Split, nested
+from jaxphase.systems.config_files import load_config, stored
+from jaxphase.training.splits import folds, resolve_split
 
 
 @pytest.mark.parametrize("name", bundled("configs"))
 def test_bundled_configs_load(name):
-    assert load_config(name).name == name
+    """Strictly, as a user's copy would be. `flat` is what a run records, and gives the same config again."""
+    config = load_config(bundled("configs")[name])
+    assert config.name == name and stored(nested(config.flat()), name).checked().flat() == config.flat()
 
 
 def test_extends_and_overrides(tmp_path):
@@ -34,6 +36,10 @@ def test_extends_and_overrides(tmp_path):
         ("train: {lr: 3}", "did you mean 'learning_rate'"),
         ("train: {batch_size: 3}", "did you mean 'batch'"),
         ("epochs: 3", "did you mean 'train.epochs'"),
+        ("paper: {width: 8}", "the model 'tgan' has no setting paper.width"),
+        ("graph: {neighbours: 3}", "graph.neighbours makes no difference"),
+        ("graph: {backbone: absent}", "no graph layer 'absent' is registered"),
+        ("model: os.system", "no model 'os.system' is registered"),
         ("train: {epochs: 0}", "train.epochs"),
         ("graph: {heads: 5}", "does not divide"),
         ("model: tgan\nmodel: shot", "line 2.*given twice"),

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from helpers import COMMAND, TINY, cli
 
-from jaxphase.training.run import Run
+from jaxphase.runs.run import Run
 
 SAME_AS_RUN_FOLDER = (*TINY, "split.test=[synthetic-0]")
 

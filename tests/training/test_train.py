@@ -2,7 +2,6 @@ import contextlib
 import json
 import shutil
 import signal
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,16 +10,19 @@ from helpers import TINY
 
 import jaxphase
 from bench import ours
-from jaxphase.datasets.store import Dataset
+from jaxphase.backend.compiling import targeting
+from jaxphase.backend.devices import row_mesh
 from jaxphase.errors import ConfigError, InputError, OutputError, TrainingError
+from jaxphase.graphs.build import build_graphs
 from jaxphase.report import score_figures, tables
+from jaxphase.runs.run import Run
+from jaxphase.systems.losses import class_weights
+from jaxphase.systems.prediction import inference
+from jaxphase.systems.shot_system import ShotLossSettings, shot_targets
 from jaxphase.training import loop
-from jaxphase.training.config import LossSettings
-from jaxphase.training.losses import class_weights, shot_targets
-from jaxphase.training.run import Run
-from jaxphase.training.step import initial_state, make_step
-
-STORED = Path(__file__).parents[1] / "data" / "format-1"
+from jaxphase.training.checkpoints import Checkpoints
+from jaxphase.training.step import Hyperparameters, initial_state, make_step, stacked
+from jaxphase.training.trainer import Trainer
 
 
 def history(folder):
@@ -42,7 +44,7 @@ def test_the_step_compiles_once(data, tmp_path):
         compiled.extend([details.get("fun_name")] * event.endswith("jaxpr_to_mlir_module_duration"))
 
     jax.monitoring.register_event_duration_secs_listener(listen)
-    jaxphase.train("tgan", data, tmp_path, [*TINY, "train.clip=0.9", "train.tensorboard=true"])
+    jaxphase.train("tgan", data, tmp_path, [*TINY, "train.row=56", "train.tensorboard=true"])
     jax.monitoring.unregister_event_duration_listener(listen)
     assert sum("train_step" in name for name in compiled) == 1
     assert list((tmp_path / "tensorboard").rglob("events.*"))
@@ -50,7 +52,7 @@ def test_the_step_compiles_once(data, tmp_path):
 
 def test_early_stopping_keeps_the_best_epoch(data, tmp_path, monkeypatch):
     scores = iter([0.2, 0.5, 0.3, 0.4, 0.9])
-    monkeypatch.setattr("jaxphase.training.tgan_system.macro_f1", lambda *_: next(scores))
+    monkeypatch.setattr("jaxphase.systems.phase_system.macro_f1", lambda *_: next(scores))
     constant = [*TINY, "train.schedule=constant"]
     stopped = jaxphase.train("tgan", data, tmp_path / "a", [*constant, "train.patience=2", "train.epochs=9"])
     assert len(history(tmp_path / "a")) == 4
@@ -76,9 +78,13 @@ def test_other_runs_and_foreign_folders_are_left_alone(run_folder, data, tmp_pat
 
 def test_a_non_finite_loss_or_a_full_disk_leaves_the_last_checkpoint(data, tmp_path, monkeypatch):
     settings = [*TINY, "split.test=[synthetic-0]", "train.checkpoint_seconds=0", "train.epochs=2"]
-    rate, save = loop.Job.learning_rate, loop.Checkpoints.save
+    rate, save = Trainer.hyperparameters, Checkpoints.save
     with monkeypatch.context() as patch, pytest.raises(TrainingError, match="no longer finite"):
-        patch.setattr(loop.Job, "learning_rate", lambda job: np.nan if job.standing.batch == 3 else rate(job))
+        patch.setattr(
+            Trainer,
+            "hyperparameters",
+            lambda job: rate(job)._replace(**{"clip": np.nan} if job.progress.batch == 3 else {}),
+        )
         jaxphase.train("tgan", data, tmp_path / "a", settings)
 
     def no_space(*_, **__):
@@ -89,7 +95,7 @@ def test_a_non_finite_loss_or_a_full_disk_leaves_the_last_checkpoint(data, tmp_p
         save(checkpoints, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(OutputError, match="No space left"):
-        patch.setattr(loop.Checkpoints, "save", failing)
+        patch.setattr(Checkpoints, "save", failing)
         jaxphase.train("tgan", data, tmp_path / "a", settings)
     assert [path.name for path in (tmp_path / "a" / "checkpoints" / "phases.0").iterdir()] == ["3"]
     resumed, whole = (
@@ -109,24 +115,6 @@ def test_other_taxonomies_features_and_pickles_are_refused(run_folder, data, tmp
         Run.open(copy)
 
 
-def test_format_1_keeps_opening():
-    expected = json.loads((STORED / "scores.json").read_text())
-    scores = jaxphase.evaluate(STORED / "run", STORED / "data")
-    assert scores["phases"]["raw"]["accuracy"] == pytest.approx(expected["accuracy"], abs=0.01)
-    data = Dataset.open(STORED / "data")
-    assert all(len(data.corpus(name, data.matches).read(0).mask) for name in ("tgan", "paper", "shot"))
-    assert len(jaxphase.annotate(jaxphase.synthetic_match(minutes=1), STORED / "run").phases)
-
-
-def test_a_format_1_checkpoint_resumes(tmp_path):
-    copy = shutil.copytree(STORED / "run", tmp_path / "run")
-    (copy / "weights.npz").unlink()
-    resumed = jaxphase.train(copy / "config.yaml", STORED / "data", copy)
-    assert history(copy) == history(STORED / "run")
-    for name, weights in Run.open(STORED / "run").weights.items():
-        np.testing.assert_array_equal(resumed.weights[name], weights)
-
-
 def test_folds_under_vmap_train_as_they_do_alone(data, tmp_path):
     for together in (False, True):
         jaxphase.crossval(["tgan"], data, tmp_path / str(together), [*TINY, "train.epochs=2"], together=together)
@@ -140,8 +128,8 @@ def test_folds_under_vmap_train_as_they_do_alone(data, tmp_path):
 
 def test_crossval_of_the_paper_and_its_baselines(data, tmp_path):
     configs, small = (
-        ["tgan-paper", "graph-only", "transformer-only", "forest", "rules"],
-        ["paper.width=8", "paper.epoch_share=0.02"],
+        ["tgan-paper", "forest", "rules"],
+        ["paper.width=8", "train.epochs=1"],
     )
     small.append("split.test=[synthetic-2]")
     summary = jaxphase.crossval(configs, data, tmp_path, small)
@@ -167,50 +155,54 @@ def test_crossval_of_shot_models(data, tmp_path):
 
 
 def test_loss_weights():
-    weights = shot_targets(np.zeros((4, 4)), np.array([3, 1]), LossSettings(discount=0.1, per_chain=True))["weight"]
+    weights = shot_targets(np.zeros((4, 4)), np.array([3, 1]), ShotLossSettings(discount=0.1, per_chain=True))["weight"]
     np.testing.assert_allclose(weights, [0.01 / 1.11, 0.1 / 1.11, 1 / 1.11, 1])
     np.testing.assert_allclose(class_weights(np.array([0, 0, 0, 1, -1]), 2, power=1), [2 / 3, 2])
 
 
 @pytest.mark.parametrize("platform", ["tpu", "cuda"])
 @pytest.mark.parametrize("config", ["tgan", "tgan-paper", "soccerai-gine"])
-def test_lowers_for_accelerators(platform, config, monkeypatch):
+def test_lowers_for_accelerators(platform, config):
     """This shows that the programs lower, with no call back to the host. It does not run them."""
-    stage, flat, rows = ours.unpack(ours.make_workload(config, 8, 16, ("train.precision=bfloat16", "graph.layers=1")))
-    monkeypatch.setattr(jax, "default_backend", lambda: platform)
+    objective, flat, rows = ours.unpack(
+        ours.make_workload(config, 8, 16, ("train.precision=bfloat16", "graph.layers=1"))
+    )
     mesh, labels = jax.sharding.AbstractMesh((4,), ("rows",)), np.zeros(20_000, np.int32)
 
     def shapes(tree, *split):
         sharding = jax.NamedSharding(mesh, jax.P(*split))
         return jax.tree.map(lambda array: jax.ShapeDtypeStruct(np.shape(array), array.dtype, sharding=sharding), tree)
 
-    programs = {
-        make_step(stage.network, stage.loss, stage.settings, mesh): (
-            shapes([initial_state(flat)]),
-            shapes([rows], "rows"),
-            shapes(np.float32([1])),
-        ),
-        stage.network.inference(mesh): (shapes(flat), shapes(rows, "rows")),
-        jax.jit(lambda truth, predicted: jaxphase.iotd(truth, predicted, 6).f1): (labels, labels),
-    }
+    values, structure = stacked([Hyperparameters.of(objective, 0.5)])
+    with targeting(platform):
+        programs = {
+            make_step.__wrapped__(objective.network, objective.loss, mesh): (
+                shapes([initial_state(flat)]),
+                shapes([rows], "rows"),
+                shapes(values),
+                structure,
+            ),
+            inference.__wrapped__(objective.network, mesh): (shapes(flat), shapes(rows, "rows")),
+            jax.jit(lambda truth, predicted: jaxphase.iotd(truth, predicted, 6).f1): (labels, labels),
+        }
     for program, arguments in programs.items():
         module = program.trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
-        assert "func.func public @main" in module and "callback" not in module
+        assert "func.func public @main" in module and "callback" not in module and "optimization_barrier" not in module
 
 
 def test_an_old_run_goes_only_once_the_new_one_is_whole(run_folder, data, tmp_path, monkeypatch):
     out = shutil.copytree(run_folder, tmp_path / "run")
     settings, old = [*TINY, f"train.init={out}", "train.checkpoint_seconds=0"], Run.open(out).weights
     whole = jaxphase.train("tgan", data, tmp_path / "whole", settings)
-    rate, steps, stops = loop.Job.learning_rate, [], []
+    rate, steps, stops = Trainer.hyperparameters, [], []
 
     def counting(job):
-        steps.append(job.standing.epoch)
+        steps.append(job.progress.epoch)
         if len(steps) == 30:
             stops.append(signal.SIGTERM)
         return rate(job)
 
-    monkeypatch.setattr(loop.Job, "learning_rate", counting)
+    monkeypatch.setattr(Trainer, "hyperparameters", counting)
     monkeypatch.setattr(loop, "_stop_requests", lambda: contextlib.nullcontext(stops))
     with pytest.raises(TrainingError, match="stopped on request"):
         jaxphase.train("tgan", data, out, settings, overwrite=True)
@@ -239,6 +231,50 @@ def test_crossval_keeps_earlier_configs(data, tmp_path):
 
 
 def test_running_out_of_memory_is_one_line(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop.Job, "next_batch", lambda _: jax.numpy.zeros((1 << 23, 1 << 23)).block_until_ready())
+    monkeypatch.setattr(Trainer, "next_batch", lambda _: jax.numpy.zeros((1 << 23, 1 << 23)).block_until_ready())
     with pytest.raises(TrainingError, match="does not fit in memory"):
         jaxphase.train("tgan", data, tmp_path, TINY)
+
+
+def test_a_sweep_on_one_split_trains_together_as_it_does_alone(run_folder, data, tmp_path, monkeypatch):
+    sizes, fit = [], loop.fit
+    monkeypatch.setattr(
+        "jaxphase.training.train.fit", lambda trainers, *rest: sizes.append(len(trainers)) or fit(trainers, *rest)
+    )
+    sweep = [*TINY, "split.test=[synthetic-0]", "train.learning_rate=0.01,1e-5", "loss.smoothness=[0.15,1]"]
+    summary = jaxphase.crossval(["tgan", "rules"], data, tmp_path, sweep, one_split=True, together=True)
+    assert sizes == [4] and summary["matches"] == ["synthetic-2"]
+    table = tables.crossval_table(summary)
+    assert table["train.learning_rate"].fillna("").tolist() == ["0.01", "0.01", "1e-5", "1e-5", ""]
+    assert table.frame_f1[:2].min() > table.frame_f1[2:4].max()
+    same = tmp_path / "runs" / "tgan+train.learning_rate=0.01+loss.smoothness=0.15" / "one-split-seed0"
+    np.testing.assert_allclose(*([line["loss"] for line in history(own)] for own in (same, run_folder)), rtol=2e-3)
+    with pytest.raises(ConfigError, match=r"'rules' has no setting graph\.width"):
+        jaxphase.crossval(["rules", "forest"], data, tmp_path, ["graph.width=8,16"])
+
+
+def test_norms_and_biases_do_not_decay():
+    objective, variables, rows = ours.unpack(ours.make_workload("tgan", 2, 16, TINY[:2]))
+    rows.targets["weight"][:], rows.targets["change"][:] = 0, 0
+    settings = stacked([Hyperparameters.of(objective, 0.05)._replace(learning_rate=0.1, weight_decay=1.0)])
+    (state,) = make_step(objective.network, objective.loss, row_mesh())([initial_state(variables)], [rows], *settings)
+    before, after = objective.network.named(variables), objective.network.named(state.variables)
+    for name, own in before.items():
+        np.testing.assert_allclose(after[name], own * (1 if name.endswith(("bias", "scale")) else 0.9), rtol=1e-4)
+
+
+def test_batches_hold_every_step_once_and_the_module_gives_the_run_s_answer(run_folder, data):
+    batches = list(jaxphase.batches(data, ["synthetic-0"], model=run_folder, rows=2, steps=256))
+    labels = np.concatenate([batch.labels[batch.sequence >= 0] for batch in batches])
+    assert sorted(labels) == sorted(data.corpus("tgan", ["synthetic-0"]).labels)
+
+    match, network = jaxphase.synthetic_match(minutes=1), jax.jit(jaxphase.load_network(run_folder).outputs)
+    annotation, sequences = jaxphase.annotate(match, run_folder), build_graphs(match)
+    first = np.flatnonzero(sequences.lengths <= 64)[0]
+    steps = np.flatnonzero(annotation.scene.sequence == first)
+    images = [jaxphase.RowGraphs(sequences.graphs.take(steps), mirror, sequences.features) for mirror in (False, True)]
+    mean = jax.tree.map(lambda a, b: (a + b) / 2, *(network(graphs, 0 * steps) for graphs in images))
+    np.testing.assert_allclose(jax.nn.softmax(mean.logits), annotation.steps.probabilities[steps], atol=1e-4)
+    np.testing.assert_allclose(mean.steps, annotation.embeddings.steps[steps], atol=1e-4)
+    np.testing.assert_allclose(mean.players, annotation.embeddings.players[steps], atol=1e-4)
+    assert set(annotation.embeddings.player_ids[0]) == set(match.player_ids)

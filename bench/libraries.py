@@ -1,0 +1,100 @@
+"""The pieces that jaxphase writes itself, each beside the library's own. Both sides run as the training step does."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import nnx
+
+from bench.ours import make_workload, unpack
+from bench.timing import measure
+from jaxphase.backend.compiling import compiled
+from jaxphase.metrics.phases import macro_f1
+from jaxphase.metrics.ranking import RESAMPLES, bootstrap_counts, resampled_auroc
+from jaxphase.models.dropout import Dropout
+from jaxphase.models.temporal import Transformer, distance_bias, visibility
+
+ROWS, STEPS, WIDTH, HEADS = 8, 128, 64, 4
+
+
+class _FlaxTransformer(nnx.Module):
+    """The same layer from Flax's parts, channels last."""
+
+    def __init__(self, rngs: nnx.Rngs) -> None:
+        self.norm, self.mlp_norm = nnx.LayerNorm(WIDTH, rngs=rngs), nnx.LayerNorm(WIDTH, rngs=rngs)
+        self.project, self.out = nnx.Linear(WIDTH, 3 * WIDTH, rngs=rngs), nnx.Linear(WIDTH, WIDTH, rngs=rngs)
+        self.first, self.second = nnx.Linear(WIDTH, 2 * WIDTH, rngs=rngs), nnx.Linear(2 * WIDTH, WIDTH, rngs=rngs)
+
+    def __call__(self, x: Any, visible: Any, bias: Any, dropout: Callable) -> Any:
+        query, key, value = jnp.unstack(self.project(self.norm(x)).reshape(STEPS, 3, HEADS, -1), axis=1)
+        attended = jax.nn.dot_product_attention(query, key, value, bias, visible[None])
+        x = x + dropout(self.out(attended.reshape(x.shape)))
+        return x + dropout(self.second(nnx.relu(self.first(self.mlp_norm(x)))))
+
+
+def transformer(side: str, rate: float) -> dict[str, Any]:
+    """Forwards and backwards through one layer, a row at a time. `jax.random` is ours with Flax's dropout."""
+    rng = np.random.default_rng(0)
+    structure, weights = nnx.split(
+        _FlaxTransformer(nnx.Rngs(0)) if side == "flax" else Transformer(WIDTH, HEADS, rate, rng)
+    )
+    rows = rng.normal(size=(ROWS, STEPS, WIDTH) if side == "flax" else (ROWS, WIDTH, STEPS)).astype(np.float32)
+
+    def loss(weights: Any, x: Any, sequence: Any) -> Any:
+        stream, seed = nnx.Rngs(sequence[0]), sequence[0].astype(jnp.uint32)
+        stock = nnx.Dropout(rate, rngs=stream)
+        dropout: Any = Dropout(seed) if side == "ours" else lambda x, *_: stock(x)
+        y = nnx.merge(structure, weights)(x, visibility(sequence), distance_bias(STEPS, HEADS, 5), dropout)
+        return (y * y).sum()
+
+    program = compiled(lambda weights, *rows: jax.lax.map(lambda row: jax.grad(loss, (0, 1))(weights, *row), rows))
+    arguments = jax.device_put((weights, rows, np.tile(np.arange(STEPS) // 50, (ROWS, 1))))
+    return measure(lambda: jax.block_until_ready(program(*arguments)), ROWS * STEPS)
+
+
+def optimiser(side: str) -> dict[str, Any]:
+    """Steps a second of optax's clipped AdamW on the default model's weights, as one vector or as a tree."""
+    objective, variables, _ = unpack(make_workload("tgan", 1, 8))
+    weights = jax.device_put(variables.weights if side == "ours" else objective.network.leaves(variables).weights)
+    chain = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(1e-3))
+
+    def update(weights: Any, state: Any) -> Any:
+        updates, state = chain.update(weights, state, weights)
+        return optax.apply_updates(weights, updates), state
+
+    program, state = compiled(update, donate_argnums=(0, 1)), [weights, chain.init(weights)]
+
+    def call() -> None:
+        state[:] = jax.block_until_ready(program(*state))
+
+    return measure(call, 1, seconds=1)
+
+
+def frame_f1(side: str, frames: int = 60_000) -> dict[str, Any]:
+    from sklearn.metrics import f1_score
+
+    truth, predicted = np.random.default_rng(0).integers(8, size=(2, frames))
+
+    def call() -> float:
+        return macro_f1(truth, predicted, 8) if side == "ours" else f1_score(truth, predicted, average="macro")
+
+    return measure(call, frames, seconds=1) | {"check": float(call())}
+
+
+def bootstrap(side: str, steps: int = 5000) -> dict[str, Any]:
+    """Resamples a second of the AUROC's interval."""
+    from sklearn.metrics import roc_auc_score
+
+    rng, chain = np.random.default_rng(0), np.arange(steps) // 5
+    truth, score = (rng.random(steps) < 0.1)[chain], rng.random(steps)
+
+    def call() -> Any:
+        if side == "ours":
+            return resampled_auroc(truth, score, chain)
+        draws = (counts for some in bootstrap_counts(chain.max() + 1) for counts in some)
+        return [roc_auc_score(truth, score, sample_weight=counts[chain]) for counts in draws]
+
+    return measure(call, RESAMPLES, seconds=0, runs=2) | {"check": float(np.mean(call()))}

@@ -1,0 +1,1 @@
+"""All that knows which hardware this is: devices, meshes, compiler options and fused sums."""

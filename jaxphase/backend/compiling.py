@@ -1,0 +1,77 @@
+"""Compiling for the hardware of a mesh, with the options that the models are tuned for."""
+
+import contextlib
+import contextvars
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+_platform = contextvars.ContextVar[str | None]("platform", default=None)
+
+
+def on_cpu() -> bool:
+    """Whether the program being traced is for a CPU. Outside `compiled`, whether JAX's default device is one."""
+    return (_platform.get() or jax.default_backend()) == "cpu"
+
+
+@contextlib.contextmanager
+def targeting(platform: str) -> Iterator[None]:
+    """Trace programs as for `cpu`, `gpu` or `tpu`. `compiled` does this for a mesh that has devices."""
+    token = _platform.set(platform)
+    try:
+        yield
+    finally:
+        _platform.reset(token)
+
+
+def _cpu_options() -> dict[str, Any]:
+    # Where each core is a device, threads within an operation only get in each other's way.
+    shared = jax.local_device_count() == 1
+    # On jax 0.12.1, INDIVIDUAL_DOT leaves some bfloat16 products to an emitter that cannot do them.
+    products = "INDIVIDUAL_DOT" if jax.__version_info__ < (0, 11) else "DOT"
+    return {
+        # XLA otherwise drops barriers before it fuses, and folds reshapes into the sums, which then do not vectorise.
+        "xla_disable_hlo_passes": "cse_barrier_expander" + ("" if shared else ",cpu-parallel-task-assigner"),
+        "xla_cpu_multi_thread_eigen": shared,
+        # YNNPACK gets only matrix products. It would take the sums too, and store their summands.
+        "xla_cpu_experimental_ynn_fusion_type": f"LIBRARY_FUSION_TYPE_{products}",
+        "xla_cpu_prefer_vector_width": 512,
+    }
+
+
+@functools.cache
+def _accepted(*options: tuple[str, Any]) -> dict[str, Any]:
+    """The options that this version of XLA takes. They are its internals, and an unknown one is a hard error."""
+
+    def compiles(chosen: dict[str, Any]) -> bool:
+        try:
+            jax.jit(lambda x: x).lower(np.float32(0)).compile(chosen)
+        except (jax.errors.JaxRuntimeError, ValueError, TypeError):
+            return False
+        return True
+
+    return (
+        dict(options) if compiles(dict(options)) else {key: value for key, value in options if compiles({key: value})}
+    )
+
+
+def compiled(function: Callable, mesh: Any = None, **options: Any) -> Callable:
+    """`jax.jit` for the hardware of `mesh`, or else for that which is being targeted."""
+    has_devices = isinstance(mesh, jax.sharding.Mesh)
+    platform = mesh.devices.flat[0].platform if has_devices else _platform.get() or jax.default_backend()
+
+    @functools.wraps(function)
+    def traced(*arguments: Any) -> Any:
+        with targeting(platform):
+            return function(*arguments)
+
+    tuning = _accepted(*_cpu_options().items()) if platform == "cpu" else None
+    return jax.jit(traced, compiler_options=tuning, **options)
+
+
+def barrier(values: Any) -> Any:
+    """The same values. XLA's CPU back end does not fuse across them, which keeps the loops on both sides vectorised."""
+    return jax.lax.optimization_barrier(values) if on_cpu() else values

@@ -1,0 +1,1 @@
+"""Run folders, the shipped models, and opening those of earlier formats."""

@@ -1,0 +1,109 @@
+"""The systems without a network: the paper's forest and rules, and logistic regression for shots."""
+
+import abc
+
+import numpy as np
+from jaxtyping import Float
+from pydantic import Field
+
+from jaxphase.datasets.corpus import Corpus
+from jaxphase.errors import ConfigError
+from jaxphase.graphs.paper_features import EVENT, PREVIOUS
+from jaxphase.graphs.rules import rule_phases
+from jaxphase.graphs.tensors import Graphs
+from jaxphase.registry import register_model
+from jaxphase.settings import Settings
+from jaxphase.systems.config import Config, SeedSettings
+from jaxphase.systems.estimators import fit_forest, fit_logistic, forest_probabilities, summary
+from jaxphase.systems.filtered import EventSettings, FilteredSystem, Labels
+from jaxphase.systems.network import Weights
+from jaxphase.systems.shot_system import training_shots
+from jaxphase.systems.system import Phases, ShotSystem, sigmoid
+from jaxphase.taxonomy import UNLABELLED, load_taxonomy
+
+
+class RulesConfig(Config):
+    paper: EventSettings = Field(default_factory=EventSettings)
+
+
+class ForestConfig(RulesConfig):
+    train: SeedSettings = Field(default_factory=SeedSettings)
+
+
+class RidgeSettings(Settings):
+    ridge: float = Field(default=300.0, gt=0)
+    """The L2 penalty."""
+
+
+class LogisticConfig(Config):
+    loss: RidgeSettings = Field(default_factory=RidgeSettings)
+
+
+class FrameByFrame(FilteredSystem):
+    """A baseline that gives all phases' probabilities from each step alone."""
+
+    @abc.abstractmethod
+    def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps phases"]: ...
+
+    def predict(self, weights: Weights, corpus: Corpus, intention: Labels | None = None) -> Phases:
+        probabilities, parent = self.probabilities(weights, corpus), self.taxonomy.parent
+        raw = ((probabilities + 1e-6) * self.permitted(intention, len(probabilities))).argmax(axis=1)
+        chosen = self.filtered_intentions(parent[raw], corpus)
+        chosen = chosen if intention is None else np.where(intention < 0, chosen, intention)
+        within = ((probabilities + 1e-6) * (parent == chosen[:, None])).argmax(axis=1)
+        return self.answer(probabilities, raw, within, corpus)
+
+
+@register_model("forest", features="paper")
+class ForestSystem(FrameByFrame):
+    config_class = ForestConfig
+
+    def _columns(self, graphs: Graphs) -> np.ndarray:
+        context = graphs.context[:, : PREVIOUS.stop]
+        context = context if self.config.paper.events else np.delete(context, EVENT, axis=1)
+        return summary(graphs._replace(context=context))
+
+    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
+        known, classes = train.targets != UNLABELLED, len(self.taxonomy.phases)
+        return fit_forest(train.collect(self._columns)[known], train.targets[known], classes, self.config.train.seed)
+
+    def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps phases"]:
+        return forest_probabilities(weights, corpus.collect(self._columns))
+
+
+@register_model("rules", features="paper")
+class RulesSystem(FrameByFrame):
+    config_class = RulesConfig
+
+    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
+        if not self.taxonomy.same_classes(load_taxonomy("paper")):
+            raise ConfigError(f"the rules give the paper's six phases, not those of '{self.taxonomy.name}'")
+        return weights
+
+    def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps phases"]:
+        phases = rule_phases(corpus.collect(lambda graphs: graphs.context), self.features)
+        return np.eye(len(self.taxonomy.phases), dtype=np.float32)[phases]
+
+
+@register_model("logistic", task="shots")
+class LogisticSystem(ShotSystem):
+    """Logistic regression on one step's context and team summaries."""
+
+    config_class = LogisticConfig
+
+    def _columns(self, graphs: Graphs) -> np.ndarray:
+        return summary(graphs)
+
+    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
+        return fit_logistic(train.collect(self._columns), training_shots(train), self.config.loss.ridge)
+
+    def predict(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, " steps"]:
+        return sigmoid(corpus.collect(self._columns) @ weights["coefficients"] + weights["intercept"])
+
+
+@register_model("ball-x", task="shots")
+class BallXSystem(LogisticSystem):
+    """Logistic regression on the ball's x alone."""
+
+    def _columns(self, graphs: Graphs) -> np.ndarray:
+        return graphs.context[:, [self.features.context.index("ball_x")]].astype(np.float32)

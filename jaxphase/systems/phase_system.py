@@ -1,0 +1,153 @@
+"""The system around any network for phases: its loss, then Viterbi decoding."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+from pydantic import Field
+
+from jaxphase.datasets.corpus import Corpus
+from jaxphase.datasets.loader import Batch
+from jaxphase.datasets.packing import Piece, random_cuts, windows
+from jaxphase.decoding.viterbi import decode
+from jaxphase.errors import ConfigError
+from jaxphase.metrics.phases import macro_f1
+from jaxphase.models.contract import Outputs
+from jaxphase.registry import Part
+from jaxphase.settings import Settings
+from jaxphase.systems.config import StepLossSettings, TrainSettings
+from jaxphase.systems.losses import StepLoss, binary_cross_entropy, class_weights, model_penalty
+from jaxphase.systems.model_settings import NetworkConfig, network_for, network_groups
+from jaxphase.systems.network import OCCLUDED_BY, Variables, Weights
+from jaxphase.systems.system import Objective, Phases, PhaseSystem, softmax
+from jaxphase.taxonomy import UNLABELLED
+
+SMOOTHNESS_CAP = 16.0
+UNKNOWN, GOES_ON, STARTS = 0, 1, 2
+"""The target `change`: what the phase does at a step."""
+_RULED_OUT = -200.0
+
+
+class PhaseLossSettings(StepLossSettings):
+    balance: float = Field(default=0.5, ge=0, le=1)
+    """A class's steps are weighted by its frequency to the power of minus this."""
+    smoothness: float = Field(default=0.15, ge=0)
+    boundary: float = Field(default=1.0, ge=0)
+    corrections: float = Field(default=3.0, gt=0)
+    """Fine-tuning: the weight of a corrected step, where one that is to stay as it was has 1."""
+
+
+class PhaseTrainSettings(TrainSettings):
+    occlusion: float = Field(default=0.3, ge=0, le=1)
+    """The share of rows in which players far from the ball are hidden, as by a broadcast camera."""
+
+
+class DecodeSettings(Settings):
+    switch_cost: float = 0.0
+    """What a change of phase costs, in seconds of log-probability."""
+    boundary: float = Field(default=0.3, ge=0)
+    """The weight of the boundary head's logit in that cost."""
+    prior: float = Field(default=0.0, ge=0, le=1)
+    """Probabilities are multiplied by class frequency to this power. At `loss.balance` it undoes the balancing."""
+
+
+class PhaseConfig(NetworkConfig):
+    loss: PhaseLossSettings = Field(default_factory=PhaseLossSettings)
+    train: PhaseTrainSettings = Field(default_factory=PhaseTrainSettings)
+    decode: DecodeSettings = Field(default_factory=DecodeSettings)
+
+    def unread(self) -> set[str]:
+        return super().unread() | (set() if self.train.init else {"loss.corrections"})
+
+
+def phase_targets(
+    labels: Int[np.ndarray, " steps"], sequence: Int[np.ndarray, " steps"], classes: int, balance: float
+) -> dict[str, np.ndarray]:
+    known = labels != UNLABELLED
+    follows = known & np.append(False, known[:-1] & (sequence[1:] == sequence[:-1]))
+    change = np.where(follows, np.where(labels == np.roll(labels, 1), GOES_ON, STARTS), UNKNOWN)
+    weight = known * class_weights(labels, classes, balance)[labels]
+    return {"label": labels.astype(np.int8), "weight": weight.astype(np.float32), "change": change.astype(np.int8)}
+
+
+@dataclasses.dataclass(frozen=True)
+class PhaseLoss:
+    """Each step's weighted loss, MS-TCN's truncated smoothness penalty, and the boundary head's cross-entropy."""
+
+    step_loss: StepLoss
+
+    def __call__(self, outputs: Outputs, row: Batch, weights: Mapping[str, Array]) -> Float[Array, ""]:
+        per_step = self.step_loss(outputs.logits, row.targets["label"]) + model_penalty(outputs, weights)
+        total, change = (row.targets["weight"] * per_step).sum(), row.targets["change"]
+
+        log_p = jax.nn.log_softmax(outputs.logits)
+        jumps = jnp.minimum((log_p[1:] - jax.lax.stop_gradient(log_p[:-1])) ** 2, SMOOTHNESS_CAP).mean(axis=1)
+        goes_on = (change[1:] == GOES_ON) & (row.sequence[1:] == row.sequence[:-1])
+        total += weights["smoothness"] * (jumps * goes_on).sum()
+        if outputs.boundary is not None:
+            errors = binary_cross_entropy(outputs.boundary, change == STARTS)
+            total += weights["boundary"] * (errors * (change != UNKNOWN)).sum()
+        return total
+
+
+class PhaseNetworkSystem(PhaseSystem):
+    config_class = PhaseConfig
+
+    @classmethod
+    def groups_of(cls, model: Part) -> dict[str, type[Settings]]:
+        return network_groups(model)
+
+    @functools.cached_property
+    def objectives(self) -> list[Objective]:
+        config, classes = self.config, len(self.taxonomy.phases)
+        if OCCLUDED_BY not in self.features.nodes and config.train.occlusion:
+            raise ConfigError(f"train.occlusion needs the node feature '{OCCLUDED_BY}'; set train.occlusion=0")
+
+        def pieces(corpus: Corpus, rng: np.random.Generator) -> list[Piece]:
+            labelled = np.bincount(corpus.sequence, corpus.targets != UNLABELLED) > 0
+            return random_cuts(corpus.starts[labelled], corpus.stops[labelled], config.train.row, rng)
+
+        def score(variables: Variables, corpus: Corpus) -> float:
+            decoded = self.decoded(self.outputs([variables], corpus, mirror=False), corpus).decoded
+            return macro_f1(corpus.targets, decoded, classes)
+
+        objective = Objective(
+            name="phases",
+            network=network_for(self.model, config, self.features, classes, self.taxonomy),
+            settings=config.train,
+            loss=PhaseLoss(StepLoss.of(config.loss)),
+            loss_weights={name: getattr(config.loss, name) for name in ("smoothness", "boundary", "penalty")},
+            targets=lambda corpus: phase_targets(corpus.targets, corpus.sequence, classes, config.loss.balance),
+            pieces=pieces,
+            score=score,
+        )
+        return [objective]
+
+    def windows(self, corpus: Corpus) -> list[Piece]:
+        return windows(corpus.starts, corpus.stops, self.config.train.row)
+
+    def outputs(self, members: list[Variables], corpus: Corpus, mirror: bool = True) -> Outputs:
+        return self.objectives[0].predict(members, corpus, self.windows(corpus), mirror)
+
+    def decoded(self, outputs: Outputs, corpus: Corpus, intention: Int[np.ndarray, " steps"] | None = None) -> Phases:
+        settings, rate = self.config.decode, self.features.rate
+        logits = outputs.logits - outputs.logits.max(axis=1, keepdims=True)
+        logits = np.where(self.permitted(intention, len(logits)), logits, _RULED_OUT)
+        boundary = np.zeros(len(logits)) if outputs.boundary is None else outputs.boundary
+        switch = settings.boundary * boundary - settings.switch_cost
+        decoded = decode(logits / rate, switch, corpus.lengths, self.taxonomy, rate)
+        return Phases(softmax(logits), logits.argmax(axis=1), decoded, outputs.attention)
+
+    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
+        counts = 1 + np.bincount(train.targets[train.targets != UNLABELLED], minlength=len(self.taxonomy.phases))
+        return {"frequency": counts / counts.sum()} | weights
+
+    def predict(self, weights: Weights, corpus: Corpus, intention: Int[np.ndarray, " steps"] | None = None) -> Phases:
+        outputs = self.outputs(self.objectives[0].members(weights), corpus)
+        if self.config.decode.prior:
+            outputs.logits[:] += self.config.decode.prior * np.log(weights["frequency"])
+        return self.decoded(outputs, corpus, intention)
