@@ -24,7 +24,7 @@ from jaxphase.systems.system import Objective
 from jaxphase.taxonomy import load_taxonomy
 from jaxphase.training import trainer
 
-MATCH, PAPER = jaxphase.synthetic_match(minutes=4), load_taxonomy("paper")
+PAPER = load_taxonomy("paper")
 # These are read for every system alike. `test_train` and `test_fine_tuning` show their effect.
 IN_THE_LOOP = ("name", "model", "features", "split.", "train.init", "train.patience", "train.members")
 IN_THE_LOOP += ("train.checkpoint_seconds", "train.tensorboard", "loss.corrections")
@@ -33,9 +33,10 @@ OTHERS = {"graph.backbone": "sage", "loss.name": "focal", "temporal.neck": "none
 
 @functools.cache
 def corpus_for(features, has_classes):
-    sequences = build_graphs(MATCH, features)
+    match = jaxphase.synthetic_match(minutes=4 if has_classes else 30)
+    sequences = build_graphs(match, features)
     phases = np.random.default_rng(0).choice(6, len(sequences.clock), p=[0.4, 0.2, 0.1, 0.1, 0.1, 0.1])
-    return Corpus.in_memory(sequences, np.sort(phases)[::-1] if has_classes else find_chains(MATCH).outcomes)
+    return Corpus.in_memory(sequences, np.sort(phases)[::-1] if has_classes else find_chains(match).outcomes)
 
 
 def another_value(config, path):
@@ -82,7 +83,8 @@ def effects(config, tmp_path):
     system, weights = system_of(config, corpus.features, PAPER), {"frequency": np.arange(1, 7) / 21}
     for objective in system.objectives[:1]:
         own = trainer.Trainer(objective, corpus, None, objective.network.initial(0), 0, tmp_path, lambda _: None)
-        yield own.hyperparameters()._replace(loss_weights=None), [own.epoch[index] for index in range(len(own.epoch))]
+        batches = [own.epoch[index] for index in range(len(own.epoch))]
+        yield own.hyperparameters()._replace(loss_weights=None), own.share_done(ahead=1), batches
     weights = weights if system.objectives else system.finish({}, corpus, None)
     if not system.objectives or hasattr(system, "decoded"):
         yield system.predict(weights, corpus)
