@@ -8,6 +8,8 @@ from jaxtyping import Array, Float, Int
 
 import jaxphase
 
+SMALL = nnx.initializers.variance_scaling(0.25, "fan_in", "uniform")
+
 
 class GraphAttention(nnx.Module):
     """Each player attends to his opponents, by their features and by where they stand."""
@@ -25,26 +27,15 @@ class GraphAttention(nnx.Module):
         return graph._replace(nodes=nnx.relu(self.skip(graph.nodes) + attend(graph).nodes))
 
 
-class TemporalBlock(nnx.Module):
-    """A dilated convolution, self-attention and a feed-forward layer, each with a skip."""
+def mlp(inputs: int, hidden: int, outputs: int, dropout: float, rngs: nnx.Rngs) -> nnx.Sequential:
+    first, second = nnx.Linear(inputs, hidden, rngs=rngs), nnx.Linear(hidden, outputs, kernel_init=SMALL, rngs=rngs)
+    return nnx.Sequential(first, nnx.relu, second, nnx.Dropout(dropout, rngs=rngs))
 
-    def __init__(self, width: int, dilation: int, dropout: float, rngs: nnx.Rngs) -> None:
-        self.dilation, self.dropout = dilation, nnx.Dropout(dropout, rngs=rngs)
-        self.norms = nnx.List([nnx.LayerNorm(width, rngs=rngs) for _ in range(3)])
-        self.convolution = nnx.Linear(3 * width, width, rngs=rngs)
-        self.attention = nnx.MultiHeadAttention(4, width, decode=False, rngs=rngs)
-        self.mlp = nnx.Sequential(
-            nnx.Linear(width, 2 * width, rngs=rngs), nnx.relu, nnx.Linear(2 * width, width, rngs=rngs)
-        )
 
-    def __call__(self, x: Float[Array, "steps width"], sequence: Int[Array, " steps"]) -> Float[Array, "steps width"]:
-        # A row holds several possessions, and nothing may cross from one to another.
-        same, lag = sequence[:, None] == sequence[None], jnp.arange(len(x))[:, None] - jnp.arange(len(x))[None]
-        taps = [(same & (lag == shift)) @ self.norms[0](x) for shift in (-self.dilation, 0, self.dilation)]
-        x += self.dropout(nnx.relu(self.convolution(jnp.concatenate(taps, axis=-1))))
-        reach = jnp.array([5, 20, 80, 320])[:, None, None]  # steps, for each head
-        x += self.dropout(self.attention(self.norms[1](x), mask=same[None] & (abs(lag)[None] <= reach)))
-        return x + self.dropout(self.mlp(self.norms[2](x)))
+def fading_attention(query: Array, key: Array, value: Array, mask: Array, **_: object) -> Array:
+    """Each of the four heads fades over its own number of steps."""
+    lag = abs(jnp.arange(len(query))[:, None] - jnp.arange(len(query))[None])
+    return jax.nn.dot_product_attention(query, key, value, -lag / jnp.array([5, 20, 80, 320])[:, None, None], mask)
 
 
 @jaxphase.register_model("tgan-jraph")
@@ -52,27 +43,18 @@ class PlainTGAN(nnx.Module):
     """Keyword arguments with defaults become settings, such as `network.width=128`."""
 
     def __init__(
-        self,
-        features: jaxphase.Features,
-        classes: int,
-        *,
-        rngs: nnx.Rngs,
-        graph_width: int = 32,
-        width: int = 64,
-        dropout: float = 0.1,
+        self, features: jaxphase.Features, classes: int, *, rngs: nnx.Rngs, width: int = 64, dropout: float = 0.1
     ) -> None:
-        self.embed = nnx.Linear(len(features.nodes), graph_width, rngs=rngs)
-        self.graph_layers = nnx.List([GraphAttention(graph_width, 2, rngs) for _ in range(2)])
-        self.pooling = nnx.Linear(graph_width, 1, rngs=rngs)
-        joined = 2 * graph_width + len(features.context)
-        self.fuse = nnx.Sequential(
-            nnx.Dropout(dropout, rngs=rngs),
-            nnx.Linear(joined, 2 * width, rngs=rngs),
-            nnx.relu,
-            nnx.Linear(2 * width, width, rngs=rngs),
-        )
-        self.blocks = nnx.List([TemporalBlock(width, dilation, dropout, rngs) for dilation in (1, 3)])
-        self.norm, self.head = nnx.LayerNorm(width, rngs=rngs), nnx.Linear(width, classes + 1, rngs=rngs)
+        self.embed = nnx.Linear(len(features.nodes), width // 2, rngs=rngs)
+        self.graph_layers = nnx.List([GraphAttention(width // 2, 2, rngs) for _ in range(2)])
+        self.pooling, self.dropout = mlp(width // 2, width // 4, 1, 0, rngs), nnx.Dropout(dropout, rngs=rngs)
+        self.fuse = mlp(width + len(features.context), 2 * width, width, 0, rngs)
+        self.convolutions = nnx.List([mlp(3 * width, width, width, dropout, rngs) for _ in range(3)])
+        options: dict = {"attention_fn": fading_attention, "out_kernel_init": SMALL, "decode": False, "rngs": rngs}
+        self.attentions = nnx.List([nnx.MultiHeadAttention(4, width, **options) for _ in range(2)])
+        self.mlps = nnx.List([mlp(width, 2 * width, width, dropout, rngs) for _ in range(2)])
+        self.norms = nnx.List([nnx.LayerNorm(width, rngs=rngs) for _ in range(8)])
+        self.head = nnx.Linear(width, classes + 1, kernel_init=SMALL, rngs=rngs)
 
     def __call__(self, graphs: jaxphase.RowGraphs, sequence: Int[Array, " steps"]) -> Float[Array, "steps classes"]:
         return self.outputs(graphs, sequence).logits
@@ -85,9 +67,19 @@ class PlainTGAN(nnx.Module):
             graph = layer(graph)
         teams, seen = graph.nodes.reshape(len(sequence), 2, 11, -1), graphs.mask.reshape(-1, 2, 11, 1)
         shares = jax.nn.softmax(jnp.where(seen, self.pooling(teams), -1e9), axis=2) * seen
-        x = self.fuse(jnp.concatenate([(shares * teams).sum(axis=2).reshape(len(teams), -1), graphs.context], axis=-1))
-        for block in self.blocks:
-            x = block(x, sequence)
-        steps, players = self.norm(x), teams.reshape(len(teams), 22, -1)
-        logits = self.head(steps)
+        pooled = (shares * teams).sum(axis=2).reshape(len(sequence), -1)
+        steps = self.over_time(self.fuse(self.dropout(jnp.concatenate([pooled, graphs.context], axis=1))), sequence)
+        logits, players = self.head(steps), teams.reshape(len(sequence), 22, -1)
         return jaxphase.Outputs(logits[:, 1:], logits[:, 0], shares.reshape(-1, 22), steps=steps, players=players)
+
+    def over_time(self, x: Float[Array, "steps width"], sequence: Int[Array, " steps"]) -> Float[Array, "steps width"]:
+        """A row holds several possessions, and nothing may cross from one to another."""
+        same, norms = sequence[:, None] == sequence[None], iter(self.norms)
+        for dilation, convolution in zip((1, 2, 4), self.convolutions):
+            normed = next(norms)(x)
+            taps = [(same * jnp.eye(len(x), k=shift, dtype=x.dtype)) @ normed for shift in (-dilation, 0, dilation)]
+            x += convolution(jnp.concatenate(taps, axis=1))
+        for attention, feed_forward in zip(self.attentions, self.mlps):
+            x += self.dropout(attention(next(norms)(x), mask=same[None]))
+            x += feed_forward(next(norms)(x))
+        return next(norms)(x)

@@ -17,7 +17,7 @@ MODELS = {
     "tgan, all pairs": ("tgan", "graph.edges=all", "graph.backbone=gatv2"),
     "tgan, nearest": ("tgan", "graph.edges=nearest", "graph.neighbours=21"),
     "paper": ("tgan-paper",),
-    "jraph": ("tgan-jraph", "network.width=8", "network.graph_width=8"),
+    "jraph": ("tgan-jraph", "network.width=8"),
     "transformer neck": ("soccerai-gcn", "temporal.neck=transformer", "graph.norm=graph", "temporal.readout=max"),
     "gconv_gru": ("soccerai-node-mode",),
     "gconv_lstm": ("soccerai-gcn", "temporal.neck=gconv_lstm", "temporal.readout=sum"),

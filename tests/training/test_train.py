@@ -213,11 +213,11 @@ def test_an_old_run_goes_only_once_the_new_one_is_whole(run_folder, data, tmp_pa
 
 
 def test_an_edited_config_is_kept(data, tmp_path):
-    jaxphase.train("rules", data, tmp_path)
+    jaxphase.train("forest", data, tmp_path)
     edited = (tmp_path / "config.yaml").read_text().replace("seed: 0", "seed: 5  # mine")
     (tmp_path / "config.yaml").write_text(edited)
     with pytest.raises(OutputError, match=r"config\.yaml: has been edited"):
-        jaxphase.train("rules", data, tmp_path, overwrite=True)
+        jaxphase.train("forest", data, tmp_path, overwrite=True)
     assert jaxphase.train(tmp_path / "config.yaml", data, tmp_path, overwrite=True).config.train.seed == 5
     assert (tmp_path / "config.yaml").read_text() == edited
 
