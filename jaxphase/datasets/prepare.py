@@ -191,7 +191,7 @@ def _write(
     provider: str | None,
     table: Attributes,
 ) -> None:
-    from jaxphase.datasets.records import write_records
+    from jaxphase.datasets.records import TFDS_VERSION, write_records
 
     @functools.lru_cache(maxsize=1)
     def corpus(name: str, number: int) -> Corpus:
@@ -202,6 +202,7 @@ def _write(
     folders = ["index", *(records_name(part.name) for part in FEATURES.all())]
     if len(set(folders)) < len(folders):
         raise ConfigError(f"each feature set needs a name of its own, but their folders would be {', '.join(folders)}")
+    require_absent(out, [name for name in folders[1:] if not (out / name / TFDS_VERSION).is_dir()])
     features = {}
     with staged_folder(out) as scratch:
         (scratch / "index").mkdir()

@@ -9,6 +9,7 @@ import yaml
 
 from jaxphase.datasets.store import is_manifest
 from jaxphase.errors import JaxphaseError, OutputError
+from jaxphase.files import read_text
 from jaxphase.outputs import remove, staged_file, write_json, write_text, writing
 from jaxphase.ownership import require_absent, require_free
 from jaxphase.runs.run import RECORD, WEIGHTS, read_record
@@ -41,6 +42,16 @@ def _states(path: Path, record: dict[str, Any]) -> bool:
     return False
 
 
+def _config_text(record: dict[str, Any]) -> str:
+    return yaml.safe_dump(record["config"], sort_keys=False)
+
+
+def _is_as_written(folder: Path) -> bool:
+    """Whether a run's config file says what its record does, and nothing more."""
+    text, record = read_text(folder / CONFIG), read_record(folder)
+    return text == _config_text(record) or ("#" not in text and _states(folder / CONFIG, record))
+
+
 def place_for(out: Path, record: dict[str, Any], overwrite: bool, repeat: bool) -> tuple[Path, bool]:
     """The folder in which this run trains, and whether it has begun there. Nothing is changed.
 
@@ -57,13 +68,8 @@ def place_for(out: Path, record: dict[str, Any], overwrite: bool, repeat: bool) 
     begun = overwrite and is_manifest(replacement / RECORD) and not _difference(replacement, record)
     if not begun and not difference and not (overwrite and repeat and (out / WEIGHTS).is_file()):
         return out, True
-    config = out / CONFIG
-    if (
-        config.exists()
-        and not _states(config, record)
-        and (b"#" in config.read_bytes() or not _states(config, read_record(out)))
-    ):
-        raise OutputError(f"{config}: has been edited, so it is not replaced; move it, or choose another folder")
+    if (out / CONFIG).exists() and not _is_as_written(out) and not _states(out / CONFIG, record):
+        raise OutputError(f"{out / CONFIG}: has been edited, so it is not replaced; move it, or choose another folder")
     return replacement, begun
 
 
@@ -72,7 +78,7 @@ def begin(folder: Path, record: dict[str, Any]) -> None:
         with writing(folder):
             remove(folder)
     write_json(folder / RECORD, record)
-    write_text(folder / CONFIG, yaml.safe_dump(record["config"], sort_keys=False))
+    write_text(folder / CONFIG, _config_text(record))
 
 
 def replace_with_finished(out: Path) -> None:

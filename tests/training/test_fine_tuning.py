@@ -1,13 +1,18 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import cli, long_table, table_folder
 
 import jaxphase
 from jaxphase.analysis.agreement import compare_files
+from jaxphase.datasets.corpus import Corpus
+from jaxphase.graphs.tensors import Features
 from jaxphase.report.tables import evaluation_text
+from jaxphase.taxonomy import load_taxonomy
 from jaxphase.tracking.synthetic import synthetic_feed
+from jaxphase.training.fine_tuning import Corrections
 
 
 def phases(match, model):
@@ -59,3 +64,15 @@ def test_it_starts_from_the_shipped_model_of_the_taxonomy(tmp_path):
     (seen / "labels.csv").write_text((folder / "labels.csv").read_text())
     text = evaluation_text(jaxphase.evaluate(run, jaxphase.prepare(seen, tmp_path / "seen")))
     assert "Not a test: its starting weights, those of 'skillcorner', had been trained on 1886347" in text
+
+
+def test_rules_that_forbid_a_correction_give_way():
+    """`set_play` only opens possessions and lasts 3 s, but the user has put 2 s of it after `create`."""
+    eight = load_taxonomy("skillcorner")
+    create, set_play = eight.find("create"), eight.find("set_play")
+    corpus = Corpus(Features("tgan", 5, (), ()), np.array([30]), None)
+    labels = np.repeat([-1, set_play], [20, 10])
+    relaxed = Corrections(corpus, labels, np.full(30, create), by_user=True).permitting(eight)
+    assert np.argwhere(relaxed.allowed != eight.allowed).tolist() == [[create, set_play]]
+    assert relaxed.phases[set_play].min_seconds == 2 and relaxed.same_classes(eight)
+    assert Corrections(corpus, labels, np.full(30, create), by_user=False).permitting(eight) == eight
