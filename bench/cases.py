@@ -74,6 +74,8 @@ CASES = {
     "decode": _plain("decode", "numpy", sequences=1400),
     "annotate": _annotate("first"),
     "annotate-again": _annotate("again"),
+    "compare-files": Case("commands", Side("pipeline.compare_files", {"matches": 1}), {}, default=False),
+    "compare-seasons": Case("commands", Side("pipeline.compare_files", {"matches": 300}), {}, default=False),
     "train-tgan-small": _model("train", "tgan", 2, 64, default=False),
     "train-tgan-large": _model("train", "tgan", 64, 128, default=False),
     "train-tgan-long": _model("train", "tgan", 2, 512, default=False),

@@ -44,7 +44,7 @@ def transformer(side: str, rate: float) -> dict[str, Any]:
     rows = rng.normal(size=(ROWS, STEPS, WIDTH) if side == "flax" else (ROWS, WIDTH, STEPS)).astype(np.float32)
 
     def loss(weights: Any, x: Any, sequence: Any) -> Any:
-        stream, seed = nnx.Rngs(sequence[0]), sequence[0].astype(jnp.uint32)
+        stream, seed = nnx.Rngs(jax.random.key(sequence[0])), sequence[0].astype(jnp.uint32)
         stock = nnx.Dropout(rate, rngs=stream)
         dropout: Any = Dropout(seed) if side == "ours" else lambda x, *_: stock(x)
         y = nnx.merge(structure, weights)(x, visibility(sequence), distance_bias(STEPS, HEADS, 5), dropout)
@@ -76,7 +76,8 @@ def optimiser(side: str) -> dict[str, Any]:
 def frame_f1(side: str, frames: int = 60_000) -> dict[str, Any]:
     from sklearn.metrics import f1_score
 
-    truth, predicted = np.random.default_rng(0).integers(8, size=(2, frames))
+    rng = np.random.default_rng(0)
+    truth, predicted = (np.repeat(rng.integers(8, size=frames // run), run) for run in (60, 50))
 
     def call() -> float:
         return macro_f1(truth, predicted, 8) if side == "ours" else f1_score(truth, predicted, average="macro")
@@ -88,7 +89,7 @@ def bootstrap(side: str, steps: int = 5000) -> dict[str, Any]:
     """Resamples a second of the AUROC's interval."""
     from sklearn.metrics import roc_auc_score
 
-    rng, chain = np.random.default_rng(0), np.arange(steps) // 5
+    rng, chain = np.random.default_rng(1), np.arange(steps) // 5
     truth, score = (rng.random(steps) < 0.1)[chain], rng.random(steps)
 
     def call() -> Any:

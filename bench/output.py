@@ -14,7 +14,11 @@ def _rate(row: Row, side: str) -> str:
     if f"{side}throughput" not in row:
         return str(next(iter(row["peer_settings"].values())))[:50]
     median, (low, high) = row[f"{side}throughput"], row[f"{side}quartiles"]
-    figure = f"{1 / median:.2f} s" if row["unit"] == "matches/s" else f"{median:,.{1 if median < 100 else 0}f}"
+    figure = (
+        f"{1 / median:.2f} s"
+        if row["unit"] in ("matches/s", "commands/s")
+        else f"{median:,.{1 if median < 100 else 0}f}"
+    )
     return f"{figure} ±{(high - low) / 2 / median:.0%}"
 
 

@@ -95,6 +95,33 @@ def epoch(matches: int) -> dict[str, Any]:
     }
 
 
+def _label_file(path: Path, matches: int, seed: int) -> None:
+    """600 segments a match, of about 6 s, and three to a possession."""
+    rng, lines = np.random.default_rng(seed), ["match_id,period,possession,start_frame,end_frame,start_s,end_s,phase"]
+    names = ("Build Up", "Progression", "Counter Attack", "Maintenance", "Sustained Threat", "Finishing")
+    for match in range(matches):
+        edges = (60 * np.arange(601) + rng.integers(25, size=601)).tolist()
+        for number, (start, end) in enumerate(zip(edges, edges[1:])):
+            phase = names[rng.integers(6) if rng.random() < 0.2 else number % 6]
+            lines.append(f"{match},1,{number // 3},{start},{end},{start / 10},{end / 10},{phase}")
+    path.write_text("\n".join(lines))
+
+
+def compare_files(matches: int) -> dict[str, Any]:
+    """The whole command `evaluate --truth --predicted`, with empty caches."""
+    with tempfile.TemporaryDirectory() as scratch:
+        truth, predicted = Path(scratch) / "truth.csv", Path(scratch) / "predicted.csv"
+        for seed, path in enumerate((truth, predicted)):
+            _label_file(path, matches, seed)
+
+        def call() -> None:
+            cache = str(Path(scratch) / str(time.time_ns()))
+            _command("evaluate", "--truth", truth, "--predicted", predicted, JAXPHASE_CACHE=cache)
+
+        result = measure(call, 1, runs=2)
+    return {key: result[key] for key in ("throughput", "quartiles")}
+
+
 def annotate(side: str) -> dict[str, Any]:
     """Each in a new process: the command on the sample with empty or full caches, or kloppy's load."""
     with tempfile.TemporaryDirectory() as scratch:

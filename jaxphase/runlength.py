@@ -11,7 +11,9 @@ def find_runs(*keys: Shaped[np.ndarray, " steps"]) -> tuple[Int[np.ndarray, " ru
     (array([0, 2]), array([2, 3]))
     """
     opens = np.ones(len(keys[0]), dtype=bool)
-    opens[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    np.not_equal(keys[0][1:], keys[0][:-1], out=opens[1:])
+    for key in keys[1:]:
+        opens[1:] |= key[1:] != key[:-1]
     starts = np.flatnonzero(opens)
     return starts, np.append(starts[1:], len(opens))[: len(starts)]
 

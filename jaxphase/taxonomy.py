@@ -15,6 +15,7 @@ from jaxphase.settings import Settings, read_yaml
 UNLABELLED = -1
 
 
+@functools.lru_cache(maxsize=4096)
 def slug(name: str) -> str:
     """One spelling for `Counter attack`, `counter_attack` and `COUNTER-ATTACK`."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")

@@ -24,7 +24,8 @@ def edge_lists(workload: Workload) -> Batch:
         frame, side, receiver, sender = pairs.nonzero().T
         receiver, sender = receiver + 11 * side, sender + 11 * (1 - side)
     index, node = torch.stack([sender, receiver]) + 22 * frame, torch.arange(22 * len(pairs))
-    weight = softmax(-edges[:, 2] * 20 / workload.config["graph"]["decay_metres"], index[1])
+    decay_metres = workload.config.get("graph", {}).get("decay_metres", 10)  # the paper's network uses no weights
+    weight = softmax(-edges[:, 2] * 20 / decay_metres, index[1])
     return batch | {
         "edge_index": index,
         "edge_attr": edges,

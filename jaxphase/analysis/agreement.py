@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxphase.errors import InputError
 from jaxphase.files import MAX_FRAMES, local_path
-from jaxphase.readers.checksums import state_of
+from jaxphase.readers.checksums import state_of, table_state
 from jaxphase.readers.intervals import Interval, likeliest_taxonomy, paint, read_label_file
 from jaxphase.runlength import find_runs, owners
 from jaxphase.systems.tasks.phases import PhaseTask
@@ -65,7 +65,8 @@ def compare_files(
     starts, stops = find_runs(owner)
     known = labels[0] != UNLABELLED
     result = {"truth": labels[0][known], "decoded": labels[1][known], "sequence": owners(stops - starts)[known]}
-    whose = "a model's uncorrected phases" if state_of(read[0].path) == "untouched" else "those"
+    is_untouched = (state_of(read[0].path) if read[0].is_timeline else table_state(files[0])) == "untouched"
+    whose = "a model's uncorrected phases" if is_untouched else "those"
     about = {
         "task": PhaseTask.name,
         "model": str(predicted),

@@ -163,13 +163,15 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print every score and matrix as JSON.")] = False,
 ) -> None:
     """Score a model on a data set, or one label file against another."""
-    from jaxphase.analysis.agreement import compare_files
-    from jaxphase.analysis.evaluate import evaluate
     from jaxphase.report.tables import evaluation_text
 
     if run and data and not (truth or predicted):
+        from jaxphase.analysis.evaluate import evaluate
+
         scores = evaluate(run, data, match)
     elif truth and predicted and not (run or data):
+        from jaxphase.analysis.agreement import compare_files
+
         scores = compare_files(truth, predicted, taxonomy)
     else:
         raise ConfigError("give RUN --data DIR, or --truth FILE --predicted FILE")

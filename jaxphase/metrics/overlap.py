@@ -1,26 +1,25 @@
-"""IoT-D and temporal IoU, compiled by XLA.
-
-Both rest on *pieces*: stretches over which truth, prediction and sequence all stay the same. A piece is the whole
-overlap of one true segment with one predicted segment.
-"""
+"""IoT-D and temporal IoU, compiled by XLA."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-_WORD = 32
-_SPARSE_FROM = 1 << 14
+from jaxphase.metrics.pieces import Pieces, find_pieces, traced_pieces
+
+_FEWEST_PIECES, _FEWEST_CLASSES = 4096, 8
+"""Smaller inputs are padded to these, so that one compiled program serves any one match and either level."""
 
 
 class Overlap(NamedTuple):
     """Matrices indexed `[true, predicted]`."""
 
-    recall: Float[Array, "classes classes"]
-    precision: Float[Array, "classes classes"]
-    f1: Float[Array, "classes classes"]
+    recall: Float[Any, "classes classes"]
+    precision: Float[Any, "classes classes"]
+    f1: Float[Any, "classes classes"]
 
 
 def iotd(truth: ArrayLike, predicted: ArrayLike, num_classes: int, sequence: ArrayLike | None = None) -> Overlap:
@@ -36,98 +35,76 @@ def iotd(truth: ArrayLike, predicted: ArrayLike, num_classes: int, sequence: Arr
     >>> round(float(iotd([0] * 10, [0] * 7 + [1, 0, 0], 2).recall[0, 0]), 2)
     0.7
     """
-    return _overlap(*_checked(truth, predicted, sequence), num_classes, union=False)
+    return _overlap([truth, predicted, sequence], num_classes, union=False)
 
 
 def temporal_iou(
     truth: ArrayLike, predicted: ArrayLike, num_classes: int, sequence: ArrayLike | None = None
 ) -> Overlap:
     """As `iotd`, with each segment's best intersection over union with a segment of the other class."""
-    return _overlap(*_checked(truth, predicted, sequence), num_classes, union=True)
+    return _overlap([truth, predicted, sequence], num_classes, union=True)
 
 
-def _checked(*labels: ArrayLike | None) -> list:
-    arrays = [given if given is None or hasattr(given, "dtype") else jnp.asarray(given) for given in labels]
-    shapes = {jnp.shape(array) for array in arrays if array is not None}
-    if len(shapes) > 1 or len(next(iter(shapes))) != 1:
+def _overlap(labels: list[Any], classes: int, union: bool) -> Overlap:
+    is_traced = any(isinstance(own, jax.core.Tracer) for own in labels)
+    truth, predicted, sequence = (own if own is None else (jnp if is_traced else np).asarray(own) for own in labels)
+    shapes = {own.shape for own in (truth, predicted, sequence) if own is not None}
+    if len(shapes) > 1 or truth.ndim != 1:
         raise ValueError(
             f"truth, predicted and sequence must be 1-D and equally long, not {sorted(shapes)}; use jax.vmap"
         )
-    return arrays
-
-
-@functools.partial(jax.jit, static_argnames=("classes", "union"))
-def _overlap(truth: Array, predicted: Array, sequence: Array | None, classes: int, union: bool) -> Overlap:
-    frames = len(truth)
-    if not frames:
+    if not len(truth):
         return Overlap(*jnp.zeros((3, classes, classes)))
-    sequence = jnp.zeros(frames, jnp.int8) if sequence is None else sequence
-    changes = (truth[1:] != truth[:-1]) | (predicted[1:] != predicted[:-1]) | (sequence[1:] != sequence[:-1])
-    words = _packed(changes)
-    counts = jax.lax.population_count(words).astype(jnp.int32)
-    before = jnp.cumsum(counts) - counts
-
-    def scored(capacity: int) -> Overlap:
-        stops = jnp.minimum(_set_bits(words, before, capacity) + 1, frames)
-        starts = jnp.pad(stops[:-1], (1, 0))
-        true, guess, group = (
-            labels[jnp.minimum(starts, frames - 1)].astype(int) for labels in (truth, predicted, sequence)
-        )
-        counted = (true >= 0) & (group >= 0) & (stops > starts)
-        return _matrices(
-            jnp.where(counted, true, -1), jnp.where(counted, guess, -1), group, stops - starts, classes, union
-        )
-
-    # Real labels have far fewer pieces than frames. Shapes are fixed, so the smallest capacity that holds them runs.
-    capacities = [-(-frames // (share * 256)) * 256 for share in ((32, 8, 2) if frames >= _SPARSE_FROM else ())]
-    capacities.append(frames)
-    size = sum((counts.sum() >= capacity).astype(int) for capacity in capacities[:-1])
-    return jax.lax.switch(size, [functools.partial(scored, capacity) for capacity in capacities])
+    if is_traced:
+        return _matrices(traced_pieces(truth, predicted, sequence, classes), union, classes)
+    return _matrices(_padded(find_pieces(truth, predicted, sequence, classes)), union, classes)
 
 
-def _packed(flags: Bool[Array, " n"]) -> UInt32[Array, " words"]:
-    """The flags as bits, 32 to a word, with at least one word to spare. A product gathers four bytes' low bits."""
-
-    def quads(values: Array) -> Array:
-        return jax.lax.bitcast_convert_type(values.astype(jnp.uint8).reshape(-1, 4), jnp.uint32)
-
-    block = _WORD * 256
-    nibbles = (quads(jnp.pad(flags, (0, -(len(flags) + _WORD) % block + _WORD))) * jnp.uint32(0x10204080)) >> 28
-    pairs = quads(nibbles)
-    pairs = (pairs | (pairs >> 4)) & 0x00FF00FF
-    return jax.lax.bitcast_convert_type((pairs | (pairs >> 8)).astype(jnp.uint16).reshape(-1, 2), jnp.uint32)
+def overlap_of(pieces: Pieces, classes: int, union: bool) -> Overlap:
+    """As NumPy arrays, from a program that several numbers of classes share."""
+    size = max(classes, _FEWEST_CLASSES)
+    return Overlap(*(np.asarray(own)[:classes, :classes] for own in _matrices(_padded(pieces), union, size)))
 
 
-def _set_bits(words: Array, before: Int[Array, " words"], capacity: int) -> Int[Array, " capacity"]:
-    """Where the first `capacity` set bits are, given the count before each word. Past the last bit, the end."""
-    word = jnp.cumsum(jnp.zeros(capacity, int).at[before].add(1, mode="drop", indices_are_sorted=True)) - 1
-    bits, rank, position = words[word], jnp.arange(capacity) - before[word], word * _WORD
-    for width in (16, 8, 4, 2, 1):
-        low = jax.lax.population_count(bits & jnp.uint32((1 << width) - 1)).astype(int)
-        high = rank >= low
-        bits, rank, position = jnp.where(high, bits >> width, bits), rank - high * low, position + high * width
-    return position
+def _padded(pieces: Pieces) -> Pieces:
+    """To one of four sizes to the octave."""
+    count = len(pieces.length)
+    unit = max((1 << count.bit_length()) // 8, _FEWEST_PIECES)
+    extra = max(-(-count // unit), 1) * unit - count
+    return Pieces(*(np.append(own, np.full(extra, fill, np.int32)) for own, fill in zip(pieces, (-1, -1, -1, 0))))
 
 
-def _matrices(true: Array, guess: Array, group: Array, length: Array, classes: int, union: bool) -> Overlap:
-    """From the classes, sequences and lengths of consecutive pieces."""
-    pieces, length = len(true), length.astype(jnp.float32)
+def _segments(labels: Int[Array, " pieces"], pieces: Pieces) -> tuple[Int[Array, " pieces"], Float[Array, " pieces"]]:
+    """Each piece's segment in one of the two labellings, and that segment's length."""
+    opens = (labels[1:] != labels[:-1]) | (pieces.sequence[1:] != pieces.sequence[:-1])
+    segment = jnp.cumsum(jnp.pad(opens, (1, 0)))
+    return segment, jax.ops.segment_sum(pieces.length, segment, len(labels), indices_are_sorted=True)[segment]
 
-    def segments(labels: Array) -> tuple[Array, Array]:
-        """Each piece's segment, and that segment's length."""
-        segment = jnp.cumsum(jnp.pad((labels[1:] != labels[:-1]) | (group[1:] != group[:-1]), (1, 0)))
-        return segment, jax.ops.segment_sum(length, segment, pieces, indices_are_sorted=True)[segment]
 
-    def means(own: Array, other: Array, segment: Array, size: Array) -> Array:
-        share = jnp.where(other >= 0, length / jnp.maximum(size, 1), 0)
-        best = jnp.zeros(pieces * classes).at[segment * classes + jnp.maximum(other, 0)].max(share)
-        kind = jnp.full(pieces, -1).at[segment].set(own, indices_are_sorted=True)
-        totals = jax.ops.segment_sum(best.reshape(pieces, classes), kind, classes)
-        return totals / jnp.maximum(jax.ops.segment_sum(jnp.ones(pieces), kind, classes), 1)[:, None]
+def _mean_best_share(
+    own: Int[Array, " pieces"],
+    other: Int[Array, " pieces"],
+    segment: Int[Array, " pieces"],
+    share: Float[Array, " pieces"],
+    classes: int,
+) -> Float[Array, "own other"]:
+    """Over each class's segments, the mean of the largest share that one piece of the other class has."""
+    count = len(own)
+    best = jnp.zeros(count * classes).at[segment * classes + jnp.maximum(other, 0)].max(share * (other >= 0))
+    class_of_segment = jnp.full(count, -1).at[segment].set(own, indices_are_sorted=True)
+    is_of_class = jax.nn.one_hot(class_of_segment, classes)
+    totals = jnp.matmul(is_of_class.T, best.reshape(count, classes), precision="highest")
+    return totals / jnp.maximum(is_of_class.sum(axis=0), 1)[:, None]
 
-    guess = jnp.where(guess < classes, guess, -1)
-    (by_truth, true_size), (by_guess, guess_size) = segments(true), segments(guess)
-    if union:
-        true_size = guess_size = true_size + guess_size - length
-    recall, precision = means(true, guess, by_truth, true_size), means(guess, true, by_guess, guess_size).T
+
+@functools.partial(jax.jit, static_argnames="classes")
+def _matrices(pieces: Pieces, union: Bool[Array, ""], classes: int) -> Overlap:
+    true_segment, true_length = _segments(pieces.true, pieces)
+    predicted_segment, predicted_length = _segments(pieces.predicted, pieces)
+    both = true_length + predicted_length - pieces.length
+    of_true, of_predicted = (
+        pieces.length / jnp.maximum(jnp.where(union, both, own), 1) for own in (true_length, predicted_length)
+    )
+    recall = _mean_best_share(pieces.true, pieces.predicted, true_segment, of_true, classes)
+    precision = _mean_best_share(pieces.predicted, pieces.true, predicted_segment, of_predicted, classes).T
     return Overlap(recall, precision, 2 * recall * precision / jnp.maximum(recall + precision, 1e-30))

@@ -19,6 +19,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([,.])\d{3})(?:\1\d{3})*", re.ASCII)
 _SPACED = re.compile(r"[+-]?[1-9]\d{0,2}(?:[ '\u2019\u00a0\u202f]\d{3})+(?:[.,]\d+)?", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]?\d(?:[.,]\d+)?)", re.ASCII)
+_WHOLE_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
 _NO_VALUE = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _TRUTH = dict.fromkeys(("1", "1_0", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "alive"), True)
 _TRUTH |= dict.fromkeys(("success", "successful", "complete", "completed", "accurate", "won"), True)
@@ -31,7 +32,7 @@ HeaderTest = Callable[[set[str]], bool]
 
 def identifier(text: str) -> str:
     """An id as typed, but for the `.0` that programs add to whole numbers in a column with gaps."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+    return whole[1] if (whole := _WHOLE_WITH_DECIMALS.fullmatch(text)) else text
 
 
 def truth(text: str) -> bool | None:
@@ -64,7 +65,10 @@ class Row:
         return InputError(f"{self.place}: line {self.line}: {message}")
 
     def text(self, *names: str) -> str:
-        return next((self.cells[name] for name in names if self.cells.get(name)), "")
+        for name in names:
+            if text := self.cells.get(name):
+                return text
+        return ""
 
     def id(self, *names: str) -> str:
         return identifier(self.text(*names))
@@ -83,6 +87,8 @@ class Row:
     def integer(self, *names: str) -> int | None:
         """A whole number, so that any separator before three digits marks thousands."""
         text = self.text(*names)
+        if text.isascii() and text.isdigit() and len(text) < 16:
+            return int(text)
         if _GROUPED.fullmatch(text) and (self.decimal_comma or not text.endswith(".000")) and len(text) < 20:
             return int(re.sub(r"[^\d-]", "", text))
         value = self.number(*names)

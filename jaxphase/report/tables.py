@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import pandas as pd
-
 from jaxphase.markdown import table
 from jaxphase.systems.tasks import TASKS
 
@@ -35,8 +33,10 @@ def crossval_text(summary: dict[str, Any]) -> str:
     return "\n\n".join([f"{protocol}; pooled agreement with {summary['labels']}.", *comparison])
 
 
-def crossval_table(summary: dict[str, Any]) -> pd.DataFrame:
-    """A row for each variant of a `crossval`: its swept settings, and its pooled scores."""
+def crossval_table(summary: dict[str, Any]) -> Any:
+    """A row for each variant of a `crossval`: its swept settings, and its pooled scores, as a DataFrame."""
+    import pandas as pd
+
     rows = []
     for name, scores in summary["models"].items():
         main = TASKS[summary["task"]].main_scores(scores)

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from jaxphase import iotd
+from jaxphase.metrics import overlap
 from jaxphase.metrics.overlap import temporal_iou
 from jaxphase.metrics.phases import label_scores
+from jaxphase.metrics.pieces import find_pieces
 from jaxphase.metrics.ranking import binary_scores
 from jaxphase.metrics.segments import segment_scores
 
@@ -89,11 +91,43 @@ def test_frame_f1_against_scikit_learn(seed):
     assert label_scores(truth, predicted, sequence + 1, list("abcde"))["frame_f1"] == pytest.approx(expected)
 
 
+def test_one_program_scores_matches_of_any_length():
+    label_scores(*random_labels(np.random.default_rng(0), 50, 9), list("abcde"))
+    programs = overlap._matrices._cache_size()
+    for frames, names in ((7, "abcde"), (30_001, "abcdef"), (60_000, "abcd")):
+        label_scores(*random_labels(np.random.default_rng(0), frames, 60), list(names))
+    assert overlap._matrices._cache_size() == programs
+
+
+def plain_f1_at(truth, predicted, sequence, threshold):
+    def segments(labels):
+        keys = list(zip(np.where((truth < 0) | (sequence < 0), -1, labels).tolist(), sequence.tolist()))
+        groups = itertools.groupby(range(len(labels)), keys.__getitem__)
+        return [(label, set(frames)) for (label, _), frames in groups if label >= 0]
+
+    true, guessed = segments(truth), segments(predicted)
+    left, hits = list(true), 0
+    for label, frames in guessed:
+        ious = [len(frames & own) / len(frames | own) * (kind == label) for kind, own in left]
+        if max(ious, default=0) >= threshold:
+            hits += bool(left.pop(int(np.argmax(ious))))
+    return 2 * hits / max(len(true) + len(guessed), 1)
+
+
+@given(st.integers(0, 10**6))
+def test_f1_at_k_against_plain_python(seed):
+    labels = random_labels(np.random.default_rng(seed), 200, 5)
+    scores = segment_scores(find_pieces(*labels, 5))
+    assert [scores[f"f1@{k}"] for k in (10, 25, 50)] == pytest.approx(
+        [plain_f1_at(*labels, k) for k in (0.1, 0.25, 0.5)]
+    )
+
+
 def test_segment_scores_by_hand():
     truth, predicted = np.repeat([0, 1], [10, 10]), np.repeat([0, 2, 0, 1], [4, 1, 12, 3])
     # IoU with the true 0 is 0.4, then 5/17 with it already used; with the true 1 it is 0.3.
     expected = {"f1@10": 4 / 6, "f1@25": 4 / 6, "f1@50": 0, "edit": 0.5}
-    assert segment_scores(truth, predicted, np.zeros(20)) == pytest.approx(expected)
+    assert segment_scores(find_pieces(truth, predicted, None, 3)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(5))

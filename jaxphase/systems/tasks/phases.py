@@ -11,8 +11,7 @@ from jaxphase.datasets.store import Dataset
 from jaxphase.graphs.attributes import Attributes
 from jaxphase.markdown import table
 from jaxphase.metrics.phases import label_scores
-from jaxphase.systems.network import Weights
-from jaxphase.systems.tasks.task import Outcome, Scores, Task
+from jaxphase.systems.tasks.task import Outcome, Scores, Task, Weights
 from jaxphase.taxonomy import UNLABELLED, Taxonomy
 
 _COLUMNS = {"frame_f1": "Frame F1", "iotd_f1": "IoT-D F1", "iou_f1": "IoU F1", "f1@10": "F1@10", "f1@25": "F1@25"}

@@ -11,8 +11,7 @@ from jaxphase.graphs.attributes import Attributes
 from jaxphase.markdown import table
 from jaxphase.metrics.ranking import auroc, binary_scores, interval, resampled_auroc
 from jaxphase.runlength import find_runs
-from jaxphase.systems.network import Weights
-from jaxphase.systems.tasks.task import Outcome, Scores, Task, pooled
+from jaxphase.systems.tasks.task import Outcome, Scores, Task, Weights, pooled
 from jaxphase.taxonomy import Taxonomy
 
 _COLUMNS = {"auroc": "AUROC", "auroc_interval": "95% interval", "average_precision": "AP", "accuracy": "Accuracy"}

@@ -1,7 +1,7 @@
 """What the rest of jaxphase may ask of a task."""
 
 import abc
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +9,9 @@ import numpy as np
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.store import Dataset
 from jaxphase.graphs.attributes import Attributes
-from jaxphase.systems.network import Weights
 from jaxphase.taxonomy import Taxonomy
 
+Weights = Mapping[str, np.ndarray]
 Outcome = dict[str, np.ndarray]
 """Truth and predictions, by frame or by step of a chain. `sequence` numbers the spells or chains."""
 Scores = dict[str, Any]
