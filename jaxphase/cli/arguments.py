@@ -206,7 +206,7 @@ def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA's own logging
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # team names that the terminal cannot show
-    gc.set_threshold(200_000)  # imports and tracing make many objects and little garbage
+    gc.set_threshold(1_000_000)  # imports and tracing make many objects and little garbage
     try:
         app()
     except (JaxphaseError, OSError) as error:

@@ -17,7 +17,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxphase.models.basics import MLP, Linear, Norm
+from jaxphase.models.basics import MLP, Linear, Norm, random_key
 from jaxphase.models.dropout import Dropout
 from jaxphase.models.neighbourhoods import Neighbourhood, Nodes
 from jaxphase.models.settings import GraphSettings
@@ -29,7 +29,7 @@ def _layer(settings: GraphSettings, depth: int, rng: np.random.Generator) -> nnx
     offered = dict(settings) | {"depth": depth, "edge_features": edge_features(settings), "rng": rng}
     names = list(inspect.signature(settings.layer.__init__).parameters)[2:]
     if "rngs" in names:
-        offered["rngs"] = nnx.Rngs(int(rng.integers(2**31)))
+        offered["rngs"] = nnx.Rngs(random_key(rng.integers(2**32)))
     return settings.layer(settings.width, **{name: offered[name] for name in names if name in offered})
 
 

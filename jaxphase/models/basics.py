@@ -10,8 +10,18 @@ from jaxphase.backend.arrays import add_bias
 
 
 def numpy_rng(rngs: nnx.Rngs) -> np.random.Generator:
-    """Built-in layers draw their weights with NumPy, so that building a model compiles next to nothing."""
-    return np.random.default_rng(np.asarray(jax.random.key_data(rngs.params())))
+    """Built-in layers draw their weights with NumPy, so that building a model compiles next to nothing.
+
+    This advances the stream `params` as drawing a key would, but on the host.
+    """
+    key, count = rngs.params.key.get_value(), np.asarray(rngs.params.count.get_value())
+    rngs.params.count.set_value(jax.device_put(count + np.uint32(1)))
+    return np.random.default_rng([*np.asarray(jax.random.key_data(key)).tolist(), int(count)])
+
+
+def random_key(seed: int | np.integer) -> Array:
+    """Equals `jax.random.key(seed)` for a seed of 32 bits, and compiles nothing."""
+    return jax.random.wrap_key_data(jax.device_put(np.array([0, seed], np.uint32)), impl="threefry2x32")
 
 
 def uniform(rng: np.random.Generator, shape: tuple[int, ...], bound: float) -> nnx.Param:

@@ -6,6 +6,8 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array
 
+from jaxphase.models.basics import random_key
+
 
 class Dropout:
     """Dropout for one row. Without a seed it does nothing.
@@ -43,8 +45,8 @@ def _mix(bits: Array) -> Array:
 class DropoutSource(nnx.Module):
     """Gives each call of a model its `Dropout`, from a stock random stream. It follows `train()` and `eval()`."""
 
-    def __init__(self, rngs: nnx.Rngs) -> None:
-        self.stream, self.deterministic = nnx.RngStream(rngs.dropout(), tag="dropout"), False
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.stream, self.deterministic = nnx.RngStream(random_key(rng.integers(2**32)), tag="dropout"), False
 
     def __call__(self) -> Dropout:
         return Dropout(None if self.deterministic else jax.random.key_data(self.stream())[0])

@@ -16,6 +16,7 @@ from jaxphase.datasets.loader import Batch
 from jaxphase.errors import ConfigError, InputError
 from jaxphase.graphs.tensors import Features
 from jaxphase.graphs.tgan_features import BALL_DISTANCE_SCALE
+from jaxphase.models.basics import random_key
 from jaxphase.models.contract import Outputs, RowGraphs
 
 Weights = dict[str, np.ndarray]
@@ -63,7 +64,7 @@ class Network:
     precision: str
 
     def build(self, *seed: int) -> Any:
-        rngs = nnx.Rngs(int(np.random.SeedSequence(seed).generate_state(1)[0] >> 1))
+        rngs = nnx.Rngs(random_key(np.random.SeedSequence(seed).generate_state(1)[0] >> 1))
         module = self.model(self.features, self.classes, rngs=rngs, **dict(self.arguments))
         module.set_attributes(nnx.filterlib.OfType(nnx.MultiHeadAttention), decode=False, raise_if_not_found=False)
         return module
@@ -127,7 +128,7 @@ class Network:
         def restarted(number: int, leaf: Array) -> Array:
             if not jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
                 return jnp.zeros_like(leaf)  # the count of keys drawn
-            key = jax.random.wrap_key_data(jnp.stack([jnp.uint32(number), jnp.uint32(seed)]))
+            key = jax.random.wrap_key_data(jnp.stack([jnp.uint32(number), jnp.uint32(seed)]), impl="threefry2x32")
             return jax.random.split(key, leaf.shape) if leaf.shape else key
 
         filled = (

@@ -88,7 +88,7 @@ class PaperNetwork(nnx.Module):
         self.project = Linear(FRAME.stop + settings.graph * width + (settings.events + previous) * SMALL, width, rng)
         self.transformer = Transformer(width, HEADS, settings.dropout, rng) if settings.transformer else None
         self.norm, self.head = Norm(width), MLP(width, width // 2, classes, rng, gain=0.5)
-        self.dropout = DropoutSource(rngs)
+        self.dropout = DropoutSource(rng)
 
     def __call__(self, graphs: RowGraphs, sequence: SequenceIds) -> Float[Array, "steps classes"]:
         return self.outputs(graphs, sequence).logits

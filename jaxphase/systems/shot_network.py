@@ -60,7 +60,7 @@ class ShotNetwork(nnx.Module):
         depth = temporal.layers if neck == "transformer" else 0
         self.layers = nnx.List([Transformer(width, temporal.heads, temporal.dropout, rng) for _ in range(depth)])
         self.head = MLP(width, width, classes, rng, gain=0.3)
-        self.dropout = DropoutSource(rngs)
+        self.dropout = DropoutSource(rng)
 
     def __call__(self, graphs: RowGraphs, sequence: SequenceIds) -> Float[Array, "steps outcomes"]:
         return self.outputs(graphs, sequence).logits

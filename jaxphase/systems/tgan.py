@@ -52,7 +52,7 @@ class TGAN(nnx.Module):
         self.layers = nnx.List([Transformer(width, temporal.heads, rate, rng) for _ in range(temporal.layers)])
         self.norm = Norm(width)
         self.head = Linear(width, max(self.parent) + 1 + classes + 1, rng, gain=0.3)
-        self.dropout = DropoutSource(rngs)
+        self.dropout = DropoutSource(rng)
 
     def __call__(
         self, graphs: RowGraphs, sequence: SequenceIds, graph: Neighbourhood | None = None
