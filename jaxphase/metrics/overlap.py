@@ -47,7 +47,9 @@ def temporal_iou(
 
 def _overlap(labels: list[Any], classes: int, union: bool) -> Overlap:
     is_traced = any(isinstance(own, jax.core.Tracer) for own in labels)
-    truth, predicted, sequence = (own if own is None else (jnp if is_traced else np).asarray(own) for own in labels)
+    as_array: Any = jnp.asarray if is_traced else np.asarray
+    truth, predicted, sequence = as_array(labels[0]), as_array(labels[1]), labels[2]
+    sequence = None if sequence is None else as_array(sequence)
     shapes = {own.shape for own in (truth, predicted, sequence) if own is not None}
     if len(shapes) > 1 or truth.ndim != 1:
         raise ValueError(
