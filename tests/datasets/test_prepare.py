@@ -1,7 +1,6 @@
 import functools
 import http.server
 import json
-import resource
 import subprocess
 import threading
 import time
@@ -177,9 +176,7 @@ def test_recipes_are_valid_and_agree_with_kloppy():
 
 
 def test_a_full_disk_gets_one_line_and_leaves_nothing(matches, tmp_path):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    done = cli("prepare", matches, "--out", tmp_path / "data", "--jobs", 1, preexec_fn=limit_files)
+    limited = ["sh", "-c", 'ulimit -f 100 && exec "$@"', "sh", *COMMAND]
+    done = subprocess.run([*limited, "prepare", matches, "--out", tmp_path / "data"], capture_output=True, text=True)
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 1 and "cannot be written" in done.stderr
     assert not (tmp_path / "data").exists()
