@@ -1,7 +1,7 @@
 """The pieces that jaxphase writes itself, each beside the library's own. Both sides run as the training step does."""
 
-from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from flax import nnx
 
-from bench.ours import make_workload, unpack
+from bench.ours import make_workload, train, unpack
 from bench.timing import measure
 from jaxphase.backend.compiling import compiled
 from jaxphase.metrics.phases import macro_f1
@@ -28,31 +28,44 @@ class _FlaxTransformer(nnx.Module):
         self.project, self.out = nnx.Linear(WIDTH, 3 * WIDTH, rngs=rngs), nnx.Linear(WIDTH, WIDTH, rngs=rngs)
         self.first, self.second = nnx.Linear(WIDTH, 2 * WIDTH, rngs=rngs), nnx.Linear(2 * WIDTH, WIDTH, rngs=rngs)
 
-    def __call__(self, x: Any, visible: Any, bias: Any, dropout: Callable) -> Any:
+    def __call__(self, x: Any, visible: Any, bias: Any, _: Dropout) -> Any:
         query, key, value = jnp.unstack(self.project(self.norm(x)).reshape(STEPS, 3, HEADS, -1), axis=1)
         attended = jax.nn.dot_product_attention(query, key, value, bias, visible[None])
-        x = x + dropout(self.out(attended.reshape(x.shape)))
-        return x + dropout(self.second(nnx.relu(self.first(self.mlp_norm(x)))))
+        x = x + self.out(attended.reshape(x.shape))
+        return x + self.second(nnx.relu(self.first(self.mlp_norm(x))))
 
 
-def transformer(side: str, rate: float) -> dict[str, Any]:
-    """Forwards and backwards through one layer, a row at a time. `jax.random` is ours with Flax's dropout."""
+def transformer(side: str) -> dict[str, Any]:
+    """Forwards and backwards through one layer, a row at a time and without dropout."""
     rng = np.random.default_rng(0)
-    structure, weights = nnx.split(
-        _FlaxTransformer(nnx.Rngs(0)) if side == "flax" else Transformer(WIDTH, HEADS, rate, rng)
-    )
+    layer = _FlaxTransformer(nnx.Rngs(0)) if side == "flax" else Transformer(WIDTH, HEADS, 0.0, rng)
+    structure, weights = nnx.split(layer)
     rows = rng.normal(size=(ROWS, STEPS, WIDTH) if side == "flax" else (ROWS, WIDTH, STEPS)).astype(np.float32)
 
     def loss(weights: Any, x: Any, sequence: Any) -> Any:
-        stream, seed = nnx.Rngs(jax.random.key(sequence[0])), sequence[0].astype(jnp.uint32)
-        stock = nnx.Dropout(rate, rngs=stream)
-        dropout: Any = Dropout(seed) if side == "ours" else lambda x, *_: stock(x)
-        y = nnx.merge(structure, weights)(x, visibility(sequence), distance_bias(STEPS, HEADS, 5), dropout)
+        y = nnx.merge(structure, weights)(x, visibility(sequence), distance_bias(STEPS, HEADS, 5), Dropout())
         return (y * y).sum()
 
     program = compiled(lambda weights, *rows: jax.lax.map(lambda row: jax.grad(loss, (0, 1))(weights, *row), rows))
     arguments = jax.device_put((weights, rows, np.tile(np.arange(STEPS) // 50, (ROWS, 1))))
     return measure(lambda: jax.block_until_ready(program(*arguments)), ROWS * STEPS)
+
+
+class _StockDropout(Dropout):
+    """Draws its masks as `nnx.Dropout` does."""
+
+    def keep(self, shape: tuple[int, ...], rate: float) -> Any:
+        if self.seed is None or rate == 0:
+            return None
+        self.calls += 1
+        return jax.random.bernoulli(jax.random.fold_in(jax.random.key(self.seed), self.calls), 1 - rate, shape)
+
+
+def dropout(side: str) -> dict[str, Any]:
+    """The whole training step of SoccerAI's GAT, with its dropout."""
+    workload = make_workload("soccerai-gat", 8, 64, ("graph.dropout=0.1", "graph.edge_dropout=0.1"))
+    with mock.patch("jaxphase.models.dropout.Dropout", Dropout if side == "ours" else _StockDropout):
+        return {key: value for key, value in train(workload).items() if key != "check"}
 
 
 def optimiser(side: str) -> dict[str, Any]:
