@@ -12,8 +12,8 @@ from jaxphase.models.basics import random_key
 class Dropout:
     """Dropout for one row. Without a seed it does nothing.
 
-    Masks come from a counter-based hash (MurmurHash3's finaliser), which fuses into its neighbours. On a CPU,
-    `jax.random` would cost more than the layers that it regularises.
+    Masks come from a counter-based hash (MurmurHash3's finaliser), which fuses into its neighbours. On a CPU
+    that makes a training step a little faster than `jax.random` does.
     """
 
     def __init__(self, seed: Array | None = None) -> None:

@@ -1,6 +1,7 @@
 """Figures of training and of scores."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,8 @@ def iotd_matrices(scores: dict[str, Any]) -> Figure:
 def class_f1(summary: dict[str, Any]) -> Figure:
     """Frame F1 by class, for each model of a `crossval`."""
     models = summary["models"]
-    figure, panels = grid(1, 2, 6.5, 4, width_ratios=[1, 2], sharey=True)
+    columns = max(1, min(len(models), 6, 140 // (max(map(len, models)) + 8)))
+    figure, panels = grid(1, 2, 6.5, 3.8 + 0.25 * -(-len(models) // columns), width_ratios=[1, 2], sharey=True)
     for level, axes in zip(("intentions", "phases"), panels[0]):
         for index, (name, scores) in enumerate(models.items()):
             own = scores[level]["decoded"]["class_f1"]
@@ -63,7 +65,7 @@ def class_f1(summary: dict[str, Any]) -> Figure:
         axes.set_xticks(range(len(own)), list(own), rotation=20, ha="right")
         axes.set(title=level.capitalize(), ylim=(0, 1))
     panels[0, 0].set_ylabel("Frame F1")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=min(len(models), 6))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
     return figure
 
 
@@ -78,7 +80,8 @@ def iotd_differences(summary: dict[str, Any]) -> Figure:
     for (name, own), axes in zip(others, panels.flat):
         names, difference = list(own["class_f1"]), np.subtract(own["iotd"]["f1"], reference["iotd"]["f1"])
         draw_matrix(axes, difference, names, names, "{:+.2f}", cmap=DIVERGING, vmin=-0.5, vmax=0.5)
-        axes.set(title=f"{name} minus {first}", ylabel="True", xlabel="Predicted")
+        axes.set(title=textwrap.fill(name, 36, break_on_hyphens=False), ylabel="True", xlabel="Predicted")
+    figure.suptitle(f"IoT-D F1 minus that of {first}")
     return figure
 
 
