@@ -75,3 +75,9 @@ def compiled(function: Callable, mesh: Any = None, **options: Any) -> Callable:
 def barrier(values: Any) -> Any:
     """The same values. XLA's CPU back end does not fuse across them, which keeps the loops on both sides vectorised."""
     return jax.lax.optimization_barrier(values) if on_cpu() else values
+
+
+def bucket(size: int, smallest: int = 1024) -> int:
+    """The next of four sizes to the octave, so that inputs of many sizes share few compiled programs."""
+    unit = max((1 << size.bit_length()) // 8, smallest)
+    return max(-(-size // unit), 1) * unit

@@ -106,12 +106,13 @@ def styles(say: Say, matches: list[str], out: Path, model: str, provider: str | 
         for source in found.sources:
             try:
                 loaded = load_match(source, provider)
-                for id, signature in signatures.items():
-                    if id == loaded.id or same_match(signature, loaded.signature):
+                signature = loaded.signature
+                for id, earlier in signatures.items():
+                    if id == loaded.id or same_match(earlier, signature):
                         raise InputError(f"{source.place}: match {id} is there twice; the first is kept")
                 annotation = annotate(loaded, run)
                 phases.append(annotation.phases)
-                signatures[loaded.id] = loaded.signature
+                signatures[loaded.id] = signature
             except InputError as error:
                 found.failures.append(str(error))
         if phases:

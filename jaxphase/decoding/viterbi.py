@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxphase.backend.compiling import bucket
 from jaxphase.runlength import offsets
 from jaxphase.taxonomy import Taxonomy
 
@@ -65,12 +66,6 @@ def viterbi(
         return (jnp.where(entered, source, label), jnp.where(entered | stayed, 0, owed + 1)), label
 
     return jax.lax.scan(backward, (jnp.argmax(free + running), jnp.zeros((), int)), (*trace, opening), reverse=True)[1]
-
-
-def bucket(size: int) -> int:
-    """The next of four sizes to the octave, so that inputs of many sizes share few compiled programs."""
-    unit = max(1 << size.bit_length(), 8192) // 8
-    return max(-(-size // unit), 1) * unit
 
 
 def decode(

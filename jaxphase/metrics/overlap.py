@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
+from jaxphase.backend.compiling import bucket
 from jaxphase.metrics.pieces import Pieces, find_pieces, traced_pieces
 
 _FEWEST_PIECES, _FEWEST_CLASSES = 4096, 8
@@ -69,10 +70,7 @@ def overlap_of(pieces: Pieces, classes: int, union: bool) -> Overlap:
 
 
 def _padded(pieces: Pieces) -> Pieces:
-    """To one of four sizes to the octave."""
-    count = len(pieces.length)
-    unit = max((1 << count.bit_length()) // 8, _FEWEST_PIECES)
-    extra = max(-(-count // unit), 1) * unit - count
+    extra = bucket(len(pieces.length), _FEWEST_PIECES) - len(pieces.length)
     return Pieces(*(np.append(own, np.full(extra, fill, np.int32)) for own, fill in zip(pieces, (-1, -1, -1, 0))))
 
 
