@@ -1,28 +1,31 @@
 """python -m bench [CASE ...] [--json FILE] [--chart FILE]"""
 
 import argparse
+import fnmatch
 import sys
 from pathlib import Path
 
 from bench.cases import CASES
 from bench.output import results_chart, results_table
-from bench.runner import Row, SideFailed, compare, machine
+from bench.runner import NotInstalled, Row, SideFailed, compare, machine
 from jaxphase.outputs import write_json
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m bench", description="Time jaxphase beside its peers.")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"'all', or any of: {', '.join(CASES)}")
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help=f"'all', a pattern with *, or any of: {', '.join(CASES)}"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows here")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios here, as PNG")
     parser.add_argument("--peer", action="append", help="only this peer or setting, such as 'pyg eager'; repeatable")
     parser.add_argument("--precision", choices=("float32", "bfloat16"), default="float32")
     options = parser.parse_args()
-    names = (
-        list(CASES) if options.cases == ["all"] else options.cases or [name for name in CASES if CASES[name].default]
-    )
-    if unknown := [name for name in names if name not in CASES]:
-        parser.error(f"no case '{unknown[0]}'; choose from {', '.join(CASES)}")
+    names = [] if options.cases else [name for name in CASES if CASES[name].default]
+    for pattern in options.cases:
+        if not (matching := fnmatch.filter(CASES, "*" if pattern == "all" else pattern)):
+            parser.error(f"no case '{pattern}'; choose from {', '.join(CASES)}")
+        names += matching
 
     setting, failed = machine(options.precision), False
     rows: list[Row] = []
@@ -30,6 +33,8 @@ def main() -> int:
         print(f"{name} ...", file=sys.stderr)
         try:
             rows += compare(name, CASES[name], setting, options.peer)
+        except NotInstalled as missing:
+            print(f"{name}: left out, since {missing}", file=sys.stderr)
         except SideFailed as failure:
             print(f"error: {name}: {failure}", file=sys.stderr)
             failed = True

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+COMPILED = "compiled, not run"
+
 
 class Side(NamedTuple):
     function: str
@@ -20,7 +22,9 @@ class Case(NamedTuple):
 
 
 def _torch(task: str, *variants: str) -> list[Side]:
-    return [Side("peers.harness.run", {"task": task, "variant": variant}, variant) for variant in variants]
+    """Each variant in one process, and in one process for each core or GPU."""
+    both = [variant + more for variant in variants for more in ("", " processes")]
+    return [Side("peers.harness.run", {"task": task, "variant": variant}, variant) for variant in both]
 
 
 def _model(task: str, config: str, rows: int, steps: int, *overrides: str, default: bool = True) -> Case:
@@ -30,17 +34,21 @@ def _model(task: str, config: str, rows: int, steps: int, *overrides: str, defau
             task, "dense compiled", "dense compiled lanes", "dense compiled chunked", "dense compiled lanes chunked"
         )
     workload = {"name": config, "rows": rows, "steps": steps, "overrides": overrides}
-    return Case("frames", Side(f"ours.{task}", {}), peers, workload, default)
+    return Case("frames/s", Side(f"ours.{task}", {}), peers, workload, default)
 
 
 def _plain(function: str, peer: str, default: bool = True, **arguments: Any) -> Case:
     ours, theirs = (Side(f"pipeline.{function}", {"side": side} | arguments) for side in ("ours", peer))
-    return Case("frames", ours, {peer: [theirs]}, default=default)
+    return Case("frames/s", ours, {peer: [theirs]}, default=default)
+
+
+def _alone(unit: str, function: str, default: bool = True, **arguments: Any) -> Case:
+    return Case(unit, Side(function, arguments), {}, default=default)
 
 
 def _annotate(side: str) -> Case:
     return Case(
-        "matches",
+        "matches/s",
         Side("pipeline.annotate", {"side": side}),
         {"kloppy load": [Side("pipeline.annotate", {"side": "kloppy"})]},
     )
@@ -57,25 +65,36 @@ CASES = {
     "train-tgan": _model("train", "tgan", 8, 128),
     "train-paper": _model("train", "tgan-paper", 4, 200),
     "train-tgan-jraph": Case(
-        "frames",
+        "frames/s",
         Side("ours.train_config", {"name": "tgan-jraph"}),
         {"tgan": [Side("ours.train_config", {"name": "tgan"})]},
     ),
     "infer-tgan": _model("infer", "tgan", 8, 128),
     "infer-paper": _model("infer", "tgan-paper", 4, 200),
-    "epoch": Case(
-        "frames",
-        Side("pipeline.epoch", {"matches": 5}),
-        {"bare step": [Side("ours.train", {})]},
-        {"name": "tgan", "rows": 4, "steps": 128},
-    ),
-    "graphs": Case("graphs", Side("pipeline.graphs", {}), {}),
+    "loop": _alone("frames/CPU-s", "loop.feeding", gigabytes=None),
+    "loop-streaming": _alone("frames/CPU-s", "loop.feeding", gigabytes=0.6),
+    "epoch": _alone("frames/s", "loop.epoch", matches=5),
+    "h100-tgan": _alone(COMPILED, "h100.traffic", name="tgan", rows=64, steps=128),
+    "h100-paper": _alone(COMPILED, "h100.traffic", name="tgan-paper", rows=32, steps=200),
+    "epoch-season": _alone("frames/s", "loop.epoch", default=False, matches=70),
+    **{
+        f"h100-compiles-{name}-{devices}": _alone(COMPILED, "h100.compiles", False, name=name, devices=devices)
+        for name in (
+            "tgan",
+            "tgan-jraph",
+            "tgan-paper",
+            "shot",
+            *(f"soccerai-{own}" for own in (*BACKBONES, "node-mode")),
+        )
+        for devices in (1, 8)
+    },
+    "graphs": Case("graphs/s", Side("pipeline.graphs", {}), {}),
     "iotd": _plain("iotd", "numpy", frames=500_000, mean_run=60),
     "decode": _plain("decode", "numpy", sequences=1400),
     "annotate": _annotate("first"),
     "annotate-again": _annotate("again"),
-    "compare-files": Case("commands", Side("pipeline.compare_files", {"matches": 1}), {}, default=False),
-    "compare-seasons": Case("commands", Side("pipeline.compare_files", {"matches": 300}), {}, default=False),
+    "compare-files": Case("commands/s", Side("pipeline.compare_files", {"matches": 1}), {}, default=False),
+    "compare-seasons": Case("commands/s", Side("pipeline.compare_files", {"matches": 300}), {}, default=False),
     "train-tgan-small": _model("train", "tgan", 2, 64, default=False),
     "train-tgan-large": _model("train", "tgan", 64, 128, default=False),
     "train-tgan-long": _model("train", "tgan", 2, 512, default=False),
@@ -83,13 +102,14 @@ CASES = {
     "iotd-flickering": _plain("iotd", "numpy", default=False, frames=500_000, mean_run=3),
     "decode-match": _plain("decode", "numpy", default=False, sequences=200),
     **{f"train-{name}": _model("train", f"soccerai-{name}", 8, 64, default=False) for name in BACKBONES},
-    "own-transformer": _library("transformer", "frames", "flax"),
-    "own-dropout": _library("dropout", "frames", "jax.random"),
-    "own-vector": _library("optimiser", "steps", "tree"),
-    "own-frame-f1": _library("frame_f1", "frames", "scikit-learn"),
-    "own-bootstrap": _library("bootstrap", "resamples", "scikit-learn"),
+    "own-transformer": _library("transformer", "frames/s", "flax"),
+    "own-dropout": _library("dropout", "frames/s", "jax.random"),
+    "own-vector": _library("optimiser", "steps/s", "tree"),
+    "own-frame-f1": _library("frame_f1", "frames/s", "scikit-learn"),
+    "own-records": _library("records", "frames/s", "tfds"),
+    "own-bootstrap": _library("bootstrap", "resamples/s", "scikit-learn"),
     "explain": Case(
-        "chains",
+        "chains/s",
         Side("ours.explain", {}),
         {
             "pyg": [

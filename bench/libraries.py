@@ -1,5 +1,6 @@
 """The pieces that jaxphase writes itself, each beside the library's own. Both sides run as the training step does."""
 
+import tempfile
 from typing import Any
 from unittest import mock
 
@@ -9,10 +10,12 @@ import numpy as np
 import optax
 from flax import nnx
 
+import jaxphase
 from bench.ours import make_workload, train, unpack
 from bench.timing import measure
 from jaxphase.backend.compiling import compiled
-from jaxphase.metrics.phases import macro_f1
+from jaxphase.metrics.phases import confusion, macro_f1
+from jaxphase.metrics.pieces import find_pieces
 from jaxphase.metrics.ranking import RESAMPLES, bootstrap_counts, resampled_auroc
 from jaxphase.models.dropout import Dropout
 from jaxphase.models.temporal import Transformer, distance_bias, visibility
@@ -93,9 +96,27 @@ def frame_f1(side: str, frames: int = 60_000) -> dict[str, Any]:
     truth, predicted = (np.repeat(rng.integers(8, size=frames // run), run) for run in (60, 50))
 
     def call() -> float:
-        return macro_f1(truth, predicted, 8) if side == "ours" else f1_score(truth, predicted, average="macro")
+        if side == "ours":
+            return macro_f1(confusion(find_pieces(truth, predicted, None, 8), 8))
+        return f1_score(truth, predicted, average="macro")
 
     return measure(call, frames, seconds=1) | {"check": float(call())}
+
+
+def records(side: str) -> dict[str, Any]:
+    """Frames a second from a match's file, which is in the page cache, to arrays."""
+    import tensorflow_datasets as tfds
+
+    with tempfile.TemporaryDirectory() as scratch:
+        data = jaxphase.prepare(jaxphase.synthetic_match(minutes=60), scratch)
+        corpus = data.corpus("tgan", data.matches)
+        source = tfds.builder_from_directory(data.folder / "tgan" / "1.0.0").as_data_source("match_0")
+
+        def call() -> float:
+            read = (lambda at: corpus.read(at).nodes) if side == "ours" else lambda at: source[at]["nodes"]
+            return sum(float(read(index)[0, 0, 0]) for index in range(len(corpus.lengths)))
+
+        return measure(call, len(corpus.sequence), seconds=1) | {"check": call()}
 
 
 def bootstrap(side: str, steps: int = 5000) -> dict[str, Any]:

@@ -1,17 +1,19 @@
 """jaxphase's side of the model cases: the very step and forward pass that `train` and `annotate` run."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from bench.timing import measure
+from bench.timing import STEPS, measure
 from bench.workload import Workload
 from jaxphase.analysis.explainer import learn_masks
 from jaxphase.backend.devices import place, row_mesh
+from jaxphase.datasets.batch import Augmentation, Batch, plain_batch
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Batch, plain_batch
+from jaxphase.datasets.packing import PADDING
 from jaxphase.graphs.build import build_graphs
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.tensors import Graphs
@@ -24,7 +26,9 @@ from jaxphase.systems.prediction import inference
 from jaxphase.systems.system import Objective
 from jaxphase.taxonomy import load_taxonomy
 from jaxphase.tracking.synthetic import synthetic_match
-from jaxphase.training.step import Hyperparameters, initial_state, make_step, stacked
+from jaxphase.training.plans import PAGE, Page
+from jaxphase.training.shards import Table
+from jaxphase.training.step import WARM_UP, Hyperparameters, State, initial_state, make_steps, stacked
 
 NO_DROPOUT = {f"{group}.dropout": 0 for group in ("graph", "temporal", "paper", "network")} | {"graph.edge_dropout": 0}
 
@@ -89,18 +93,43 @@ def _step_mb(program: Any, *arguments: Any) -> float:
     return program.lower(*arguments).compile().memory_analysis().temp_size_in_bytes * jax.device_count() / 2**20
 
 
-def train(workload: Workload) -> dict[str, Any]:
+def step_arguments(
+    objective: Objective, variables: Variables, rows: Batch, devices: int, steps: int = 1
+) -> tuple[State, Table, Page, Hyperparameters]:
+    """On the host, for so many training steps on the same batch. Rows of padding fill it up to the devices."""
+    count, length = rows.sequence.shape
+    graphs = Graphs(*(np.pad(own.reshape(count * length, -1), ((0, 1), (0, 0))) for own in rows.graphs))
+    flat = {name: own.reshape(count * length, 1, *own.shape[2:]) for name, own in rows.targets.items()}
+    table = Table(graphs, {name: np.concatenate([own, 0 * own[:1]]) for name, own in flat.items()})
+    step, sequence = np.full((2, count + -count % devices, PAGE, 1, length), PADDING, np.int32)
+    step[:count], sequence[:count] = np.arange(count * length).reshape(count, 1, 1, -1), rows.sequence[:, None, None]
+    page = Page(step, sequence, Augmentation.none(*step.shape[:3]))
+    settings = Hyperparameters.of(objective, range(steps), WARM_UP, 0.0)._replace(learning_rate=1e-4)
+    return stacked([initial_state(variables)]), table, page, stacked([settings], np.float32)
+
+
+def stepping(workload: Workload) -> tuple[Callable[[], None], Callable[[], dict[str, Any]]]:
+    """A call that dispatches `STEPS` training steps, or at first one, and a call that gives the other facts."""
     objective, variables, rows = unpack(workload)
-    step, batches = make_step(objective.network, objective.loss, row_mesh()), [_on_devices(rows)]
-    values, structure = stacked([Hyperparameters.of(objective, 0.05)._replace(learning_rate=1e-4)])
-    settings = place(values, row_mesh(), split=False), structure
-    states, losses = [place(initial_state(variables), row_mesh(), split=False)], []
+    mesh, program = row_mesh(), make_steps(objective.network, objective.loss, row_mesh(), True)
+    state, table, page, settings = step_arguments(objective, variables, rows, mesh.size, STEPS)
+    (state, table), page, losses = (
+        place((state, table), mesh, split=False),
+        place(page, mesh, split=True),
+        list[float](),
+    )
 
     def call() -> None:
-        states[:] = step(states, batches, *settings)
-        losses.append(float(states[0].loss))
+        nonlocal state
+        state = program(state, table, page, settings if losses else settings._replace(stop=np.ones(1, np.float32)))
+        losses.append(float(np.asarray(state.loss)[0]))
 
-    return measure(call, workload.frames) | {"check": losses[0], "step_mb": _step_mb(step, states, batches, *settings)}
+    return call, lambda: {"check": losses[0], "step_mb": _step_mb(program, state, table, page, settings)}
+
+
+def train(workload: Workload) -> dict[str, Any]:
+    call, facts = stepping(workload)
+    return measure(call, STEPS * workload.frames) | facts()
 
 
 def train_config(name: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
-"""Both sides of the cases that are not a model: graphs, IoT-D, decoding, an epoch, and the annotate command."""
+"""Both sides of the cases that are not a model: graphs, IoT-D, decoding, and the annotate command."""
 
-import json
 import os
 import subprocess
 import sys
@@ -55,18 +54,18 @@ def iotd(side: str, frames: int, mean_run: int) -> dict[str, Any]:
 
 
 def decode(side: str, sequences: int) -> dict[str, Any]:
-    from jaxphase.decoding.viterbi import decode, minimum_steps
+    from jaxphase.decoding.viterbi import Rules, decode
     from jaxphase.taxonomy import load_taxonomy
 
     rng, taxonomy = np.random.default_rng(0), load_taxonomy("skillcorner")
     lengths = 15 + rng.geometric(1 / 55, sequences)
     scores, switch = rng.normal(size=(lengths.sum(), 8)).astype(np.float32), np.full(lengths.sum(), -1, np.float32)
-    minimum = np.array(minimum_steps(taxonomy, 5))
+    rules = Rules.of(taxonomy, 5)
 
     def call() -> np.ndarray:
         if side == "ours":
-            return decode(scores, switch, lengths, taxonomy, 5)
-        return plain_numpy.viterbi(scores, switch, lengths, taxonomy.allowed, minimum)
+            return decode(scores, switch, lengths, rules)
+        return plain_numpy.viterbi(scores, switch, lengths, taxonomy.allowed, np.array(rules.minimum))
 
     return measure(call, len(scores), seconds=1) | {"check": float(scores[np.arange(len(scores)), call()].sum())}
 
@@ -75,24 +74,6 @@ def _command(*arguments: object, **environment: str) -> None:
     command = [sys.executable, "-m", "jaxphase", *map(str, arguments)]
     own = {name: value for name, value in os.environ.items() if "COMPILATION_CACHE" not in name}
     subprocess.run(command, env=own | environment, check=True, capture_output=True)
-
-
-def epoch(matches: int) -> dict[str, Any]:
-    """Real frames a second of the `train` command after its first epoch, loading included and validation not."""
-    import jaxphase
-
-    with tempfile.TemporaryDirectory() as scratch:
-        data, run = Path(scratch) / "data", Path(scratch) / "run"
-        jaxphase.prepare([jaxphase.synthetic_match(seed, minutes=30) for seed in range(matches)], data)
-        _command("train", "tgan", "--data", data, "--out", run, "train.epochs=6", "split.validation=[]")
-        lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-    rates = [line["steps"] / (line["seconds"] - before["seconds"]) for before, line in zip(lines, lines[1:])]
-    low, median, high = np.percentile(rates, (25, 50, 75))
-    return {
-        "throughput": median,
-        "quartiles": [low, high],
-        "padding": float(np.mean([line["padding"] for line in lines])),
-    }
 
 
 def _label_file(path: Path, matches: int, seed: int) -> None:

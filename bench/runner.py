@@ -26,6 +26,10 @@ class SideFailed(Exception):
     pass
 
 
+class NotInstalled(SideFailed):
+    pass
+
+
 def call(function: str, peer: bool, /, **arguments: Any) -> Any:
     """Run a function of this package in a new process, set up for jaxphase or for a peer."""
     command = [sys.executable, "-m", "bench.worker", function, json.dumps(arguments), *["--peer"] * peer]
@@ -33,7 +37,9 @@ def call(function: str, peer: bool, /, **arguments: Any) -> Any:
     done = subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True)
     lines = (done.stdout if done.returncode in (0, MISSING_PEER) else done.stderr).strip().splitlines()
     if done.returncode:
-        raise SideFailed(lines[-1] if lines else f"exit status {done.returncode}")
+        raise (NotInstalled if done.returncode == MISSING_PEER else SideFailed)(
+            lines[-1] if lines else f"exit status {done.returncode}"
+        )
     return json.loads(lines[-1])
 
 
@@ -46,11 +52,16 @@ def machine(precision: str) -> Row:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    device = measured["device"] if measured["platform"] != "cpu" else model[1] if model else platform.processor()
-    hardware = f"{measured['devices']} × {device}" + " core" * (measured["platform"] == "cpu")
+    text = info.read_text() if info.exists() else ""
+    model, vectors = (
+        re.search(r"model name\s*: (.*)", text),
+        " AVX-512" if "avx512f" in text else " AVX2" * ("avx2" in text),
+    )
+    processor = f"{model[1] if model else platform.processor()}{vectors} core"
+    hardware = f"{measured['devices']} × {processor if measured['platform'] == 'cpu' else measured['device']}"
     return {
         "hardware": hardware,
+        "devices": [measured["platform"].replace("gpu", "cuda"), measured["devices"]],
         "matrix_gflops": measured["flops"] / 1e9,
         "precision": precision,
         "versions": versions,
@@ -64,14 +75,15 @@ def compare(name: str, case: Case, setting: Row, only: list[str] | None = None) 
         if case.workload:
             overrides = [*case.workload.get("overrides", ()), f"train.precision={setting['precision']}"]
             call("ours.make_workload", False, **case.workload | {"overrides": overrides} | shared)
-        ours, rows, share = call(case.ours.function, False, **case.ours.arguments, **shared), [], None
+        rows, share, given = [], None, case.ours.arguments | shared | {"precision": setting["precision"]}
+        ours = call(case.ours.function, False, **given)
         if (task := case.ours.function.removeprefix("ours.")) in ("train", "infer"):
             with contextlib.suppress(SideFailed):
                 flops = call("peers.harness.matrix_flops", True, task=task, **shared)
                 share = flops * ours["throughput"] / 1e9 / setting["matrix_gflops"]
-        own = {"case": name, "unit": f"{case.unit}/s", "matrix_share": share} | ours | setting
-        if not case.peers:
-            return [own | {"peer": None, "ratio": None}]
+        own = {"case": name, "unit": case.unit, "matrix_share": share} | ours | setting
+        if not case.peers:  # a case may have measured its own
+            return [{"peer": None, "ratio": None, "throughput": None} | own]
         for peer, sides in case.peers.items():
             results, tried = [], {}
             for side in [side for side in sides if not only or {peer, side.setting} & set(only)]:

@@ -9,6 +9,8 @@ from typing import Any
 
 SECONDS = 2.0
 MIN_RUNS = 4
+STEPS = 8
+"""Training steps between one wait for the devices and the next."""
 
 
 def _peak_bytes() -> int:

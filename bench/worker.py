@@ -19,7 +19,9 @@ def main(name: str, arguments: dict, peer: bool) -> object:
         tune_jax()
     module, _, attribute = name.rpartition(".")
     function, path = getattr(importlib.import_module(f"bench.{module}"), attribute), arguments.pop("workload", None)
-    if "workload" in inspect.signature(function).parameters:
+    if "precision" not in (wanted := inspect.signature(function).parameters):
+        arguments.pop("precision", None)
+    if "workload" in wanted:
         arguments["workload"] = Workload.load(Path(path))
     result = function(**arguments)
     if isinstance(result, Workload):

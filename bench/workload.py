@@ -23,12 +23,16 @@ class Workload:
     def frames(self) -> int:
         return self.batch["weight"].size
 
+    @property
+    def weight(self) -> float:
+        return float(self.batch["weight"].sum())
+
     def save(self, path: Path) -> None:
         rest = json.dumps({"config": self.config, "parent": self.parent, "rate": self.rate})
         arrays = {
             f"{part}/{name}": array for part in ("weights", "batch") for name, array in getattr(self, part).items()
         }
-        np.savez(path, allow_pickle=False, rest=np.array(rest), **arrays)
+        np.savez(path, rest=np.array(rest), **arrays)  # type: ignore[arg-type]
 
     @classmethod
     def load(cls, path: Path) -> Self:

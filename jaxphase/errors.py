@@ -4,9 +4,23 @@ import collections
 import difflib
 from collections.abc import Iterable
 
+SHOWN_AS: dict[str, str] = {}
+"""The URL of each local folder that stands in for one."""
+
+
+def shown(text: object) -> str:
+    """With folders named as the user named them."""
+    named = str(text)
+    for folder, url in SHOWN_AS.items():
+        named = named.replace(folder, url)
+    return named
+
 
 class JaxphaseError(Exception):
     """A problem that the user can put right."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(shown(message))
 
 
 class InputError(JaxphaseError):

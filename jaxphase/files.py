@@ -27,11 +27,16 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.op
 _CHUNK = 32 << 20
 
 
+def url_of(name: str | Path) -> str | None:
+    """The URL that a name is, if it is one, also once `Path` has made one slash of its two."""
+    found = re.fullmatch(r"([A-Za-z][A-Za-z0-9+]+):([/\\]+)(.*?)/*", str(name), re.DOTALL)
+    return found and f"{found[1]}://{'/' * (len(found[2]) > 2 or found[1] == 'file')}{found[3]}"
+
+
 def local_path(name: str | Path) -> Path:
-    """A user's path. A URL is refused, also once `Path` has made one slash of its two."""
-    if re.match(r"[A-Za-z][A-Za-z0-9+]+:[/\\]", str(name)):
-        url = re.sub(r":[/\\]+", "://", str(name), count=1)
-        raise InputError(f"{url}: is a URL, and only local paths are read and written; copy or mount it first")
+    """A user's path, where a URL will not do."""
+    if url := url_of(name):
+        raise InputError(f"{url}: only data sets, runs and output folders can be URLs; copy or mount it first")
     return Path(name).expanduser()
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from jaxphase.errors import OutputError
 
-PARTIAL = ".jaxphase-partial"
+PARTIAL, LOCK = ".jaxphase-partial", ".jaxphase-lock"
 
 
 def file_name(text: str) -> str:

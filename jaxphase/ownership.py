@@ -6,20 +6,27 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from jaxphase.buckets import working_copy
 from jaxphase.errors import OutputError
-from jaxphase.files import local_path
-from jaxphase.outputs import PARTIAL, remove, staged_folder, write_json, writing
+from jaxphase.files import local_path, url_of
+from jaxphase.outputs import LOCK, PARTIAL, remove, staged_folder, write_json, writing
 
-LOCK = ".jaxphase-lock"
 WRITTEN = ".jaxphase-written.json"
 """For each file written to a folder: the command that wrote it, and its SHA-256."""
 
 
 @contextlib.contextmanager
-def locked(name: str | Path) -> Iterator[Path]:
-    """The folder, which no other command can take meanwhile. If it was made here and stays empty, it goes again."""
+def locked(name: str | Path, unread: str = "") -> Iterator[Path]:
+    """The folder, which no other command can take meanwhile. If it was made here and stays empty, it goes again.
+
+    For a URL it is a `working_copy`, without the contents of files that match `unread`.
+    """
     import filelock
 
+    if url := url_of(name):
+        with working_copy(url, unread) as copy, locked(copy) as folder:
+            yield folder
+        return
     folder = local_path(name)
     if folder.exists() and not folder.is_dir():
         raise OutputError(f"{folder}: is a file, not a folder")

@@ -49,3 +49,13 @@ def registries(monkeypatch):
     """Whatever a test registers is gone after it."""
     for own in (registry.MODELS, registry.LAYERS, registry.FEATURES, registry.LOSSES):
         monkeypatch.setattr(own, "parts", {part.name: part for part in own.all()})
+
+
+@pytest.fixture
+def bucket(tmp_path, monkeypatch):
+    """An empty object store at `test://`."""
+    import stand_in
+
+    (tmp_path / "objects").mkdir()
+    monkeypatch.setenv(stand_in.HOME, str(tmp_path / "objects"))
+    return stand_in.ObjectStore()

@@ -1,5 +1,7 @@
 """Writing simulated matches as users' files, and running the command line."""
 
+import contextlib
+import itertools
 import json
 import re
 import shutil
@@ -8,7 +10,9 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pytest
 
+from jaxphase.errors import TrainingError
 from jaxphase.readers.source import kloppy_samples
 from jaxphase.tracking.match import ROLES
 
@@ -22,6 +26,30 @@ COMMAND = (sys.executable, "-m", "jaxphase")
 
 def cli(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+@contextlib.contextmanager
+def stopped_after(dispatches):
+    """The training in the block is asked to stop, as by SIGTERM."""
+    from jaxphase.training.loop import _Loop
+
+    count, after_dispatch = itertools.count(1), _Loop.after_dispatch
+
+    def counting(loop, *arguments):
+        loop.stops.extend([15] * (next(count) == dispatches))
+        after_dispatch(loop, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(TrainingError, match="stopped on request"):
+        patch.setattr(_Loop, "after_dispatch", counting)
+        yield
+
+
+def history(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def column(folder, key="loss"):
+    return [line[key] for line in history(folder)]
 
 
 def samples(folder, *names):

@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbclient
 import nbformat
@@ -55,3 +56,34 @@ def test_the_notebook_in_its_offline_mode(tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 6
     assert "frames a second" in outputs[-1].text
+
+
+@pytest.mark.parametrize(
+    ("source", "installed", "wanted"),
+    [
+        ("https://example.org/a.git", "jax_cuda12_plugin", "jaxphase[cuda] @ git+https://example.org/a.git"),
+        ("git+https://example.org/a.git", "jax-cuda13-plugin", "jaxphase[cuda13] @ git+https://example.org/a.git"),
+        (str(ROOT), "libtpu", f"{ROOT}[tpu]"),
+        ("", "libtpu", None),
+    ],
+)
+def test_the_notebook_installs_the_runtime_s_extra_and_asks_for_a_restart(
+    source, installed, wanted, tmp_path, monkeypatch
+):
+    commands = []
+
+    def distributions():
+        return [SimpleNamespace(name=name, version=len(commands)) for name in (installed, "numpy")]
+
+    cell = nbformat.read(ROOT / "notebooks" / "tour.ipynb", 4).cells[1].source
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(SystemExit, match="Upgraded numpy. .*Restart" if wanted else "SOURCE"),
+    ):
+        patch.chdir(tmp_path)
+        patch.setattr("importlib.util.find_spec", lambda _: None)
+        patch.setattr("importlib.metadata.distributions", distributions)
+        patch.setattr("importlib.metadata.packages_distributions", lambda: {"numpy": ["numpy"]})
+        patch.setattr("subprocess.run", lambda line, **_: commands.append(line[-1]) or SimpleNamespace(returncode=0))
+        exec(cell.replace('SOURCE = ""', f"SOURCE = {source!r}"), {})
+    assert commands == [wanted] * bool(wanted)

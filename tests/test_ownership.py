@@ -2,7 +2,7 @@ import pytest
 from helpers import cli
 
 import jaxphase
-from jaxphase.errors import InputError, OutputError
+from jaxphase.errors import OutputError
 from jaxphase.ownership import locked, results
 
 
@@ -61,7 +61,9 @@ def test_a_url_is_never_a_local_path(match, data, tmp_path, monkeypatch):
         jaxphase.load_match,
     ]
     for call in calls:
-        with pytest.raises(InputError, match="gs://bucket/run: is a URL"):
-            call("gs://bucket/run")
-    assert "gs://bucket/run: is a URL" in cli("annotate", "sample", "--out", "gs://bucket/run").stderr
+        with pytest.raises(jaxphase.JaxphaseError, match=r"^unknown://bucket/run: "):
+            call("unknown://bucket/run")
+    assert (
+        "unknown://bucket/run: cannot be written" in cli("annotate", "sample", "--out", "unknown://bucket/run").stderr
+    )
     assert not list(tmp_path.iterdir())

@@ -121,19 +121,43 @@ class Tgan(nn.Module):
         ].sum()
 
 
-class Paper(nn.Module):
-    """The intention network. `message` gives the players' embeddings, `[rows, steps, 22, width]`."""
+class Scorer(nn.Module):
+    """The paper's pooling weights, from the result of `hidden` for each player, his role and his team."""
 
-    def __init__(self, workload: Workload, message: nn.Module) -> None:
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.role, self.team = (parameter(weights[f"{name}.kernel"].T) for name in ("role", "team"))
+        self.who, self.hidden, self.score = (
+            linear(weights, name) for name in ("who", "pooling.hidden", "pooling.score")
+        )
+
+    def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
+        team = self.team.repeat_interleave(11, 0).expand(*hidden.shape[:3], -1)
+        who = torch.cat([F.embedding(batch["role"], self.role), team], dim=-1)
+        scores = self.score(torch.tanh(hidden + self.who(who))).masked_fill(~batch["mask"][..., None], -1e9)
+        return scores.unflatten(2, (2, 11)).softmax(3).flatten(2, 3)
+
+
+class Pooled(nn.Module):
+    """`message` gives the players' embeddings, `[rows, steps, 22, width]`."""
+
+    def __init__(self, weights: Weights, message: nn.Module) -> None:
+        super().__init__()
+        self.message, self.scorer = message, Scorer(weights)
+
+    def forward(self, batch: Batch) -> Tensor:
+        nodes = self.message(batch)
+        return (self.scorer(self.scorer.hidden(nodes), batch) * nodes).sum(2)
+
+
+class Paper(nn.Module):
+    """The intention network. `graph` gives the pooled players, `[rows, steps, width]`."""
+
+    def __init__(self, workload: Workload, graph: nn.Module) -> None:
         super().__init__()
         weights, steps = workload.weights, workload.batch["weight"].shape[1]
-        self.message, self.transformer = message, Transformer(under(weights, "transformer"), 2)
-        self.role, self.team, self.kind = (
-            parameter(weights[f"{name}.kernel"].T) for name in ("graph.role", "graph.team", "events.kind")
-        )
-        self.who, self.hidden, self.score = (
-            linear(weights, f"graph.{name}") for name in ("who", "pooling.hidden", "pooling.score")
-        )
+        self.graph, self.transformer = graph, Transformer(under(weights, "transformer"), 2)
+        self.kind = parameter(weights["events.kind.kernel"].T)
         self.embed, self.gate, self.bias = (
             mlp(weights, "events.embed"),
             mlp(weights, "events.gate"),
@@ -145,13 +169,7 @@ class Paper(nn.Module):
         self.positions = nn.Buffer(torch.cat([angles.sin(), angles.cos()], dim=-1))
 
     def forward(self, batch: Batch) -> Tensor:
-        nodes, context = self.message(batch), batch["context"]
-        who = torch.cat(
-            [F.embedding(batch["role"], self.role), self.team.repeat_interleave(11, 0).expand(*nodes.shape[:3], -1)],
-            dim=-1,
-        )
-        scores = self.score(torch.tanh(self.hidden(nodes) + self.who(who))).masked_fill(~batch["mask"][..., None], -1e9)
-        pooled = (scores.unflatten(2, (2, 11)).softmax(3).flatten(2, 3) * nodes).sum(2)
+        pooled, context = self.graph(batch), batch["context"]
         present = context[..., 26:27]
         event = self.embed(torch.cat([F.embedding(context[..., 17].long(), self.kind), context[..., 18:28]], dim=-1))
         x = self.project(torch.cat([context[..., :17], pooled, event * present], dim=-1)) + self.positions

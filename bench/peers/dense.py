@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bench.peers.common import Batch, Paper, Tgan, Weights, linear, numbered, parameter, tensors, under
+from bench.peers.common import Batch, Paper, Scorer, Tgan, Weights, linear, numbered, parameter, tensors, under
 from bench.workload import Workload
 
 
@@ -89,23 +89,37 @@ class TeamEncoder(nn.Module):
         return pooled.unflatten(0, batch["weight"].shape)
 
 
-class MeanMessage(nn.Module):
+class PaperGraph(nn.Module):
+    """The layer's last map is folded into the scorer and applied after pooling, and teammates into the senders."""
+
     def __init__(self, weights: Weights, lanes: bool) -> None:
         super().__init__()
-        self.lanes, self.edge = lanes, parameter(weights["edge"].T.copy())
-        self.receive, self.send, self.out = linear(weights, "to"), linear(weights, "of"), linear(weights, "out")
+        self.lanes, self.edge, self.scorer = lanes, parameter(weights["message.edge"].T.copy()), Scorer(weights)
+        self.receive, self.send, self.out = (linear(weights, f"message.{name}") for name in ("to", "of", "out"))
+        self.teammate = nn.Buffer(torch.eye(2).repeat_interleave(11, 1))
 
     def forward(self, batch: Batch) -> Tensor:
         nodes, edges, pairs = batch["nodes"], batch["edges"], batch["pairs"]
+        by_team = self.teammate[..., None] * self.edge[0]
         if self.lanes:
-            hidden = _mapped(self.receive, nodes)[:, :, None] + _mapped(self.send, nodes)[:, None]
-            hidden = hidden + sum(w[:, None, None, None] * e for w, e in zip(self.edge, edges))
-            mean = ((F.leaky_relu(hidden, 0.01) * pairs).sum(2) / pairs.sum(1).clamp(min=1)).permute(2, 1, 0)
+            senders = _mapped(self.send, nodes)[:, None] + by_team.permute(2, 0, 1)[..., None]
+            hidden = _mapped(self.receive, nodes).unflatten(1, (2, 11))[:, :, :, None] + senders[:, :, None]
+            hidden = hidden + sum(
+                w.view(-1, 1, 1, 1, 1) * e.unflatten(0, (2, 11)) for w, e in zip(self.edge[1:], edges[1:])
+            )
+            total = (F.leaky_relu(hidden, 0.01) * pairs.unflatten(0, (2, 11))).sum(3).flatten(1, 2)
+            mean = (total / pairs.sum(1).clamp(min=1)).permute(2, 1, 0)
         else:
-            hidden = self.receive(nodes)[:, :, None] + self.send(nodes)[:, None]
-            hidden = hidden + sum(w * e[..., None] for w, e in zip(self.edge, edges.unbind(-1)))
-            mean = (F.leaky_relu(hidden, 0.01) * pairs[..., None]).sum(2) / pairs.sum(2, keepdim=True).clamp(min=1)
-        return self.out(mean).unflatten(0, batch["weight"].shape)
+            hidden = (
+                self.receive(nodes).unflatten(1, (2, 11))[:, :, :, None]
+                + (self.send(nodes)[:, None] + by_team)[:, :, None]
+            )
+            hidden = hidden + sum(w * edges[..., e, None].unflatten(1, (2, 11)) for e, w in enumerate(self.edge[1:], 1))
+            total = (F.leaky_relu(hidden, 0.01) * pairs.unflatten(1, (2, 11))[..., None]).sum(3).flatten(1, 2)
+            mean = total / pairs.sum(2, keepdim=True).clamp(min=1)
+        mean, scorer = mean.unflatten(0, batch["weight"].shape), self.scorer.hidden
+        shares = self.scorer(F.linear(mean, scorer.weight @ self.out.weight, scorer(self.out.bias)), batch)
+        return F.linear((shares * mean).sum(2), self.out.weight, 2 * self.out.bias)
 
 
 def twin(workload: Workload, lanes: bool) -> tuple[Any, Batch]:
@@ -121,5 +135,5 @@ def twin(workload: Workload, lanes: bool) -> tuple[Any, Batch]:
         }
     batch |= {name: x.contiguous() for name, x in graphs.items()}
     if is_paper:
-        return Paper(workload, MeanMessage(under(workload.weights, "graph.message"), lanes)), batch
+        return Paper(workload, PaperGraph(under(workload.weights, "graph"), lanes)), batch
     return Tgan(workload, TeamEncoder(workload, lanes)), batch

@@ -9,7 +9,21 @@ import torch_geometric.nn as gnn
 from torch import Tensor, nn
 from torch_geometric.utils import softmax, to_dense_adj
 
-from bench.peers.common import Batch, Paper, Tgan, Weights, affine, linear, loaded, mlp, norm, numbered, tensors, under
+from bench.peers.common import (
+    Batch,
+    Paper,
+    Pooled,
+    Tgan,
+    Weights,
+    affine,
+    linear,
+    loaded,
+    mlp,
+    norm,
+    numbered,
+    tensors,
+    under,
+)
 from bench.workload import Workload
 
 
@@ -261,5 +275,6 @@ def twin(workload: Workload) -> tuple[Any, Batch]:
     if workload.config["model"] == "tgan":
         return Tgan(workload, TeamEncoder(workload)), edge_lists(workload)
     if workload.config["model"] == "tgan-paper":
-        return Paper(workload, MeanMessage(under(workload.weights, "graph.message"))), edge_lists(workload)
+        graph = under(workload.weights, "graph")
+        return Paper(workload, Pooled(graph, MeanMessage(under(graph, "message")))), edge_lists(workload)
     return Shot(workload), edge_lists(workload)

@@ -1,17 +1,23 @@
 """Timing a PyTorch twin. Its batch is made once and already lies on the device, as ours does."""
 
+import contextlib
 import dataclasses
+import multiprocessing
+import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from bench.timing import measure
+from bench.timing import STEPS, measure
 from bench.workload import Workload
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHUNK_FRAMES = 256
+REPEATS = STEPS if DEVICE == "cuda" else 1
+"""On a GPU, waiting after each step would slow the peer."""
 
 
 def _twin(workload: Workload, variant: str) -> tuple[Any, dict[str, torch.Tensor]]:
@@ -47,14 +53,17 @@ def _step_mb(call: Callable[[], object]) -> float:
     return float(torch.tensor([0] + [event.nbytes() for event in events]).cumsum(0).max()) / 2**20
 
 
-def run(task: str, workload: Workload, variant: str) -> dict[str, Any]:
-    """`task` is `train` or `infer`. A `chunked` variant takes a few rows at a time, so that they stay in the cache."""
-    torch.set_float32_matmul_precision("high")  # TF32 on GPUs, as is JAX's default
+def _calls(task: str, workload: Workload, variant: str, weight: float) -> tuple[Callable[[], None], list[float]]:
+    """A call that takes `REPEATS` steps, and the list to which each call adds its share of the check.
+
+    A `chunked` variant takes a few rows at a time, so that they stay in the cache. `weight` is the whole batch's.
+    """
+    torch.set_float32_matmul_precision("high")  # TF32 on GPUs, as is ours
     rows, steps = workload.batch["weight"].shape
     size = max(1, CHUNK_FRAMES // steps) if "chunked" in variant else rows
     models, batches = zip(*(_twin(_rows(workload, start, size), variant) for start in range(0, rows, size)))
     model, settings = models[0], workload.config["train"]
-    shares = [float(batch["weight"].sum() / workload.batch["weight"].sum()) for batch in batches]
+    shares = [float(batch["weight"].sum() / weight) for batch in batches]
     function = model.loss if task == "train" else model.eval()
     if "compiled" in variant:
         graphs = DEVICE == "cuda" and len(batches) == 1
@@ -63,7 +72,7 @@ def run(task: str, workload: Workload, variant: str) -> dict[str, Any]:
     precision = torch.autocast(DEVICE, torch.bfloat16, enabled=settings["precision"] == "bfloat16")
     checks: list[float] = []
 
-    def train() -> None:
+    def train() -> torch.Tensor:
         optimiser.zero_grad()
         total = torch.zeros((), device=DEVICE)
         for batch, share in zip(batches, shares):
@@ -73,14 +82,69 @@ def run(task: str, workload: Workload, variant: str) -> dict[str, Any]:
             total += loss.detach()
         torch.nn.utils.clip_grad_norm_(model.parameters(), settings["clip"], foreach=True)
         optimiser.step()
-        checks.append(total.item())
+        return total
 
-    def infer() -> None:
+    def infer() -> torch.Tensor:
         with torch.no_grad(), precision:
-            checks.append(torch.cat([function(batch) for batch in batches]).abs().mean().item())
+            return torch.cat([function(batch) for batch in batches]).abs().mean()
 
-    call = train if task == "train" else infer
-    return measure(call, workload.frames) | {"check": checks[0], "step_mb": _step_mb(call)}
+    def call() -> None:
+        results = [train() for _ in range(REPEATS)] if task == "train" else [infer()]
+        checks.append(results[0].item())
+
+    return call, checks
+
+
+def _serve(pipe: Any, device: int, *arguments: Any) -> None:
+    """Make a call whenever asked to, on one core or one GPU."""
+    if DEVICE == "cuda":
+        torch.cuda.set_device(device)
+    else:
+        torch.set_num_threads(1)
+        if hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[device]})
+    call, checks = _calls(*arguments)
+    while pipe.recv():
+        call()
+        pipe.send(checks[0])
+
+
+def _in_processes(task: str, workload: Workload, variant: str, devices: int, frames: int) -> dict[str, Any]:
+    """Each device has a process and its own rows. They exchange no gradients, which favours the peer."""
+    context, rows, pipes = multiprocessing.get_context("spawn"), len(workload.batch["weight"]), []
+    size = -(-rows // devices)
+    parts = [_rows(workload, start, size) for start in range(0, rows, size)]
+    for device, part in enumerate(parts):
+        ours, theirs = context.Pipe()
+        context.Process(target=_serve, args=(theirs, device, task, part, variant, workload.weight)).start()
+        theirs.close()
+        pipes.append(ours)
+    checks: list[list[float]] = []
+
+    def call() -> None:
+        for pipe in pipes:
+            pipe.send(True)
+        checks.append([pipe.recv() for pipe in pipes])
+
+    try:
+        result = measure(call, frames)
+    finally:
+        for pipe in pipes:
+            with contextlib.suppress(OSError):
+                pipe.send(False)
+    check = sum(checks[0]) if task == "train" else np.average(checks[0], weights=[part.frames for part in parts])
+    return result | {"check": float(check), "peak_mb": None, "devices": [DEVICE, len(parts)]}
+
+
+def run(task: str, workload: Workload, variant: str) -> dict[str, Any]:
+    """`task` is `train` or `infer`."""
+    frames = workload.frames * (REPEATS if task == "train" else 1)
+    devices = torch.cuda.device_count() or torch.get_num_threads()
+    if "processes" in variant:
+        return _in_processes(task, workload, variant, devices, frames)
+    call, checks = _calls(task, workload, variant, workload.weight)
+    used = [DEVICE, 1 if DEVICE == "cuda" else devices]
+    return measure(call, frames) | {"check": checks[0], "step_mb": _step_mb(call), "devices": used}
 
 
 def matrix_flops(task: str, workload: Workload) -> float:

@@ -17,10 +17,10 @@ from jaxtyping import Array, Float
 
 from jaxphase.backend.compiling import barrier, compiled
 from jaxphase.backend.devices import over_rows, place, row_mesh
+from jaxphase.datasets.batch import Batch, plain_batch
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Batch, plain_batch
-from jaxphase.datasets.packing import PADDING, Piece, fill, pack
-from jaxphase.graphs.tensors import SLOTS
+from jaxphase.datasets.packing import PADDING, Rows, Spans, pack
+from jaxphase.graphs.tensors import SLOTS, Graphs
 from jaxphase.models.temporal import openings, visibility
 from jaxphase.models.topology import Inputs
 from jaxphase.systems.network import Leaves, Variables
@@ -83,25 +83,26 @@ def _explain_row(system: ShotNetworkSystem, steps: int, members: list[Leaves], r
 @functools.lru_cache(maxsize=4)
 def _program(system: ShotNetworkSystem, steps: int) -> Callable[[list[Variables], Batch], Masks]:
     explain_row = functools.partial(_explain_row, system, steps)
-    return over_rows(explain_row, lambda members: list(map(system.network.leaves, members)), row_mesh(local=True))
+    network, mesh = system.network, row_mesh(local=True)
+    return over_rows(explain_row, lambda members: list(map(network.leaves, members)), mesh, network.matmul_precision)
 
 
-def _rows(corpus: Corpus, length: int) -> list[list[Piece]]:
-    bounds = zip(corpus.starts.tolist(), corpus.stops.tolist())
-    return pack([Piece(max(start, stop - length), stop, range(0)) for start, stop in bounds], length)
+def _packed(system: ShotNetworkSystem, corpus: Corpus, multiple: int = 1) -> tuple[Graphs, Rows]:
+    length = system.config.train.row
+    rows = pack(Spans.whole(np.maximum(corpus.starts, corpus.stops - length), corpus.stops), length, multiple)
+    return corpus.take(rows.step), rows
 
 
 def learn_masks(system: ShotNetworkSystem, members: list[Variables], corpus: Corpus, steps: int = STEPS) -> Masks:
     """Masks for every step of the corpus. Of a chain longer than a row, only the end is explained."""
-    length = system.config.train.row
-    rows, mesh = _rows(corpus, length), row_mesh(local=True)
-    graphs, sequence, step = fill(corpus, rows + [[]] * (-len(rows) % mesh.size), length)
+    mesh = row_mesh(local=True)
+    graphs, (step, sequence, kept) = _packed(system, corpus, mesh.size)
     found = _program(system, steps)(
         place(members, mesh, split=False), place(plain_batch(graphs, sequence), mesh, split=True)
     )
     masks = Masks(*(np.zeros((len(corpus.sequence), *mask.shape[2:]), np.float32) for mask in found))
     for into, mask in zip(masks, found):
-        into[step[step != PADDING]] = np.asarray(mask)[step != PADDING]
+        into[step[kept]] = np.asarray(mask)[kept]
     return masks
 
 
@@ -109,8 +110,7 @@ def gated_logits(
     system: ShotNetworkSystem, members: list[Variables], corpus: Corpus, gates: list[Float[np.ndarray, "steps 22 22"]]
 ) -> Float[np.ndarray, "gates chains"]:
     """Each chain's last logit with its messages multiplied by each of `gates`, to check an explanation."""
-    length = system.config.train.row
-    graphs, sequence, step = fill(corpus, _rows(corpus, length), length)
+    graphs, (step, sequence, kept) = _packed(system, corpus)
 
     def row(scanned: tuple) -> Array:
         own, ids, gate = scanned
@@ -120,5 +120,5 @@ def gated_logits(
     program, logits = compiled(lambda *rows: jax.lax.map(row, rows)), np.zeros((len(gates), len(corpus.sequence)))
     for into, gate in zip(logits, gates):
         in_rows = np.asarray(program(graphs, sequence, gate[step].astype(np.float32)))
-        into[step[step != PADDING]] = in_rows[step != PADDING]
+        into[step[kept]] = in_rows[kept]
     return logits[:, corpus.stops - 1]

@@ -10,16 +10,27 @@ import jax
 import numpy as np
 
 _platform = contextvars.ContextVar[str | None]("platform", default=None)
+# XLA would join products that share an input, and then copy the result in order to split it.
+_GPU_OPTIONS = {"xla_gpu_dot_merger_threshold_mb": 0}
+
+
+def _real_platform(mesh: Any) -> str:
+    return jax.default_backend() if mesh is None else mesh.devices.flat[0].platform
+
+
+def platform_of(mesh: Any = None) -> str:
+    """That which is being targeted, or else that of the mesh's devices or of JAX's default device."""
+    return _platform.get() or _real_platform(mesh)
 
 
 def on_cpu() -> bool:
     """Whether the program being traced is for a CPU. Outside `compiled`, whether JAX's default device is one."""
-    return (_platform.get() or jax.default_backend()) == "cpu"
+    return platform_of() == "cpu"
 
 
 @contextlib.contextmanager
 def targeting(platform: str) -> Iterator[None]:
-    """Trace programs as for `cpu`, `gpu` or `tpu`. `compiled` does this for a mesh that has devices."""
+    """Make programs and choose defaults as for `cpu`, `gpu` or `tpu`, whatever the devices are."""
     token = _platform.set(platform)
     try:
         yield
@@ -59,17 +70,16 @@ def _accepted(*options: tuple[str, Any]) -> dict[str, Any]:
 
 
 def compiled(function: Callable, mesh: Any = None, **options: Any) -> Callable:
-    """`jax.jit` for the hardware of `mesh`, or else for that which is being targeted."""
-    has_devices = isinstance(mesh, jax.sharding.Mesh)
-    platform = mesh.devices.flat[0].platform if has_devices else _platform.get() or jax.default_backend()
+    """`jax.jit` for the hardware of `mesh`."""
+    platform = platform_of(mesh)
 
     @functools.wraps(function)
     def traced(*arguments: Any) -> Any:
         with targeting(platform):
             return function(*arguments)
 
-    tuning = _accepted(*_cpu_options().items()) if platform == "cpu" else None
-    return jax.jit(traced, compiler_options=tuning, **options)
+    tuning = {"cpu": _cpu_options(), "gpu": _GPU_OPTIONS, "cuda": _GPU_OPTIONS}.get(_real_platform(mesh))
+    return jax.jit(traced, compiler_options=_accepted(*tuning.items()) if tuning else None, **options)
 
 
 def barrier(values: Any) -> Any:

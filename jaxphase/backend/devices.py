@@ -1,48 +1,45 @@
 """Spreading a batch's rows over every device of every host."""
 
 import functools
-import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from jaxphase.backend.compiling import barrier, compiled, on_cpu
+from jaxphase.backend.compiling import barrier, compiled, on_cpu, platform_of
 
 ROWS = "rows"
+SPLIT, WHOLE = PartitionSpec(ROWS), PartitionSpec()
 CPU_CHUNK_STEPS = 64
+Item = TypeVar("Item")
 
 
 def is_cpu(mesh: Mesh) -> bool:
-    return mesh.devices.flat[0].platform == "cpu"
-
-
-def is_main() -> bool:
-    """Whether this is the process that writes files and prints."""
-    return jax.process_index() == 0
+    return platform_of(mesh) == "cpu"
 
 
 @functools.cache
 def row_mesh(local: bool = False) -> Mesh:
-    devices = jax.local_devices() if local else jax.devices()
+    """Each host's devices are side by side."""
+    devices = jax.local_devices() if local else sorted(jax.devices(), key=lambda device: device.process_index)
     return Mesh(np.array(devices), (ROWS,), axis_types=(AxisType.Auto,))
-
-
-def local_rows(batch: int) -> slice:
-    """This host's part of a batch that is padded to a multiple of the devices."""
-    share = math.ceil(batch / jax.device_count()) * jax.local_device_count()
-    return slice(share * jax.process_index(), share * (jax.process_index() + 1))
 
 
 def place(tree: Any, mesh: Mesh, split: bool) -> Any:
     """Host arrays on the mesh: split by rows, each host giving its own, or whole on every device."""
-    sharding = NamedSharding(mesh, PartitionSpec(ROWS) if split else PartitionSpec())
+    sharding = NamedSharding(mesh, SPLIT if split else WHOLE)
     if sharding.is_fully_addressable:
         return jax.device_put(tree, sharding)
     return jax.tree.map(lambda array: jax.make_array_from_process_local_data(sharding, np.asarray(array)), tree)
+
+
+def on_every_device(tree: Any, mesh: Mesh) -> Any:
+    """Arrays of which each host has one stretch of the first axis, whole on every device."""
+    if jax.process_count() == 1:
+        return place(tree, mesh, split=False)
+    return jax.jit(lambda own: own, out_shardings=NamedSharding(mesh, WHOLE))(place(tree, mesh, split=True))
 
 
 def fetch(tree: Any) -> Any:
@@ -50,10 +47,27 @@ def fetch(tree: Any) -> Any:
     return jax.tree.map(lambda array: np.array(array.addressable_data(0)), tree)
 
 
-def all_hosts_here(name: str) -> None:
-    """Wait until every host has got this far."""
-    if jax.process_count() > 1:
-        multihost_utils.sync_global_devices(name)
+def one_ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Each item only once the next has been made, so that the devices work while the host does."""
+    waiting: list[Item] = []
+    for item in items:
+        yield from waiting
+        waiting = [item]
+    yield from waiting
+
+
+def on_each_device(
+    function: Callable, mesh: Any, inputs: tuple, outputs: Any, matmul_precision: str | None = None, **options: Any
+) -> Callable:
+    """A compiled program that every device runs on its own part of the arguments that are `SPLIT`."""
+
+    @functools.wraps(function)
+    def program(*arguments: Any) -> Any:
+        # A CPU multiplies in float32 whatever is asked for.
+        with jax.default_matmul_precision(None if on_cpu() else matmul_precision):
+            return jax.shard_map(function, mesh=mesh, in_specs=inputs, out_specs=outputs, check_vma=False)(*arguments)
+
+    return compiled(program, mesh, **options)
 
 
 def chunked(function: Callable, rows: Any) -> tuple[Callable, Any]:
@@ -74,7 +88,7 @@ def chunked(function: Callable, rows: Any) -> tuple[Callable, Any]:
     return alone, chunks
 
 
-def over_rows(function: Callable, shared: Callable, mesh: Mesh) -> Callable:
+def over_rows(function: Callable, shared: Callable, mesh: Mesh, matmul_precision: str) -> Callable:
     """A compiled program of (weights, rows) that gives `function(shared(weights), row)` for every row."""
 
     def on_device(weights: Any, rows: Any) -> Any:
@@ -83,7 +97,4 @@ def over_rows(function: Callable, shared: Callable, mesh: Mesh) -> Callable:
         results = jax.lax.map(lambda chunk: mapped(ready, chunk), chunks)
         return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]).astype(np.float32), results)
 
-    whole, split = PartitionSpec(), PartitionSpec(ROWS)
-    return compiled(
-        jax.shard_map(on_device, mesh=mesh, in_specs=(whole, split), out_specs=split, check_vma=False), mesh
-    )
+    return on_each_device(on_device, mesh, (WHOLE, SPLIT), SPLIT, matmul_precision)

@@ -30,7 +30,9 @@ def _loop(
     makes the barrier distinct, so that two loops never share a stored summand.
     """
     long = [axis for axis, size in enumerate(shape) if size > 1]
-    squeezed, _ = barrier(([operand.squeeze() for operand in operands], jnp.int32(tag)))
+    # An accelerator's compiler fuses products well, but stores a longer summand that several loops share.
+    apart = jax.lax.optimization_barrier if on_cpu() or len(operands) > 3 else lambda values: values
+    squeezed, mark = apart(([operand.squeeze() for operand in operands], jnp.int32(tag)))
     spread = [
         jax.lax.broadcast_in_dim(
             small, [shape[axis] for axis in long], [i for i, axis in enumerate(long) if full.shape[axis] > 1]
@@ -47,7 +49,8 @@ def _loop(
         terms = [function(*(jax.lax.index_in_dim(x, at, first, False) for x in spread)) for at in range(size)]
         total = barrier(functools.reduce(jnp.add, terms))
     else:
-        total = barrier(function(*spread).sum(first))
+        total = function(*spread).sum(first)
+        total = apart(total if on_cpu() else jnp.where(mark == tag, total, 0))  # there, an unused mark is dropped
     if summed:
         total = barrier(total.sum([axis - (axis > first) for axis in summed]))
     return total.reshape([1 if axis in axes else size for axis, size in enumerate(shape)])

@@ -16,13 +16,13 @@ from jaxphase import __version__
 from jaxphase.backend.runtime import join_hosts, tune_jax
 from jaxphase.bundled import bundled
 from jaxphase.cli import matches, training
-from jaxphase.errors import ConfigError, JaxphaseError
+from jaxphase.errors import ConfigError, JaxphaseError, shown
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 Match = Annotated[str, Argument(help="A folder or zip archive of one match's files, or the word 'sample'.")]
-Out = Annotated[Path, Option(help="The folder to write.")]
-Data = Annotated[Path, Option(help="A data set written by 'prepare'.")]
+Out = Annotated[str, Option(metavar="FOLDER", help="The folder to write. It can be a URL, such as gs://bucket/name.")]
+Data = Annotated[str, Option(metavar="FOLDER", help="A data set written by 'prepare', or its URL.")]
 Model = Annotated[str, Option(help="tgan, skillcorner, shot, rules, or a run folder.")]
 Provider = Annotated[str | None, Option(help="Whose files these are. By default they are recognised.")]
 Taxonomy = Annotated[str | None, Option(help="paper, skillcorner or a YAML file. By default, the one the labels use.")]
@@ -31,6 +31,10 @@ Together = Annotated[bool | None, Option(help="Train networks of one shape under
 
 # The backspace keeps the lines as they are; names would otherwise be broken at their hyphens.
 _CONFIGS = "\b\n" + textwrap.fill(f"Configs: {', '.join(bundled('configs'))}", 76, break_on_hyphens=False)
+
+
+def _say(line: str) -> None:
+    typer.echo(shown(line))
 
 
 def _version(asked: bool) -> None:
@@ -66,9 +70,9 @@ def options(
 
 
 @app.command()
-def demo(out: Out = Path("out/demo"), overwrite: Overwrite = False) -> None:
+def demo(out: Out = "out/demo", overwrite: Overwrite = False) -> None:
     """Prepare, train, score and annotate the sample match, offline."""
-    training.demo(typer.echo, out, overwrite)
+    training.demo(_say, out, overwrite)
 
 
 @app.command()
@@ -88,7 +92,7 @@ def prepare(
 ) -> None:
     """Turn matches into a data set."""
     choices = {"labels": labels, "taxonomy": taxonomy, "provider": provider, "rate": rate, "attributes": attributes}
-    training.prepare(typer.echo, sources, out, **choices, files=files, jobs=jobs, overwrite=overwrite)
+    training.prepare(_say, sources, out, **choices, files=files, jobs=jobs, overwrite=overwrite)
 
 
 @app.command(epilog=_CONFIGS)
@@ -101,7 +105,7 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model, or carry on with an interrupted run."""
-    training.train(typer.echo, config, data, out, overrides or [], together=together, overwrite=overwrite)
+    training.train(_say, config, data, out, overrides or [], together=together, overwrite=overwrite)
 
 
 @app.command(epilog=_CONFIGS)
@@ -125,7 +129,7 @@ def crossval(
     overrides = [word for word in configs if "=" in word and not Path(word).is_file()]
     names = [word for word in configs if word not in overrides]
     training.crossval(
-        typer.echo,
+        _say,
         names,
         data,
         out,
@@ -140,7 +144,7 @@ def crossval(
 @app.command()
 def annotate(
     match: Match,
-    out: Out = Path("out/annotation"),
+    out: Out = "out/annotation",
     model: Model = "tgan",
     provider: Provider = None,
     kick_off: Annotated[
@@ -149,13 +153,13 @@ def annotate(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a match's phases, probabilities, timeline and report."""
-    matches.annotate(typer.echo, match, out, model, provider, overwrite, kick_off or [])
+    matches.annotate(_say, match, out, model, provider, overwrite, kick_off or [])
 
 
 @app.command()
 def evaluate(
     run: Annotated[str | None, Argument(help="A run folder or a shipped model.")] = None,
-    data: Annotated[Path | None, Option(help="A data set written by 'prepare'.")] = None,
+    data: Annotated[str | None, Option(metavar="FOLDER", help="A data set written by 'prepare', or its URL.")] = None,
     match: Annotated[list[str] | None, Option(help="A match to score; repeatable. Default: the test matches.")] = None,
     truth: Annotated[Path | None, Option(help="A label file, to score another against.")] = None,
     predicted: Annotated[Path | None, Option(help="The label file to score.")] = None,
@@ -187,7 +191,7 @@ def explain(
     overwrite: Overwrite = False,
 ) -> None:
     """Show what a phase model attends to, or why a shot model expects a shot."""
-    matches.explain(typer.echo, match, out, model, provider, overwrite)
+    matches.explain(_say, match, out, model, provider, overwrite)
 
 
 @app.command()
@@ -199,7 +203,7 @@ def styles(
     overwrite: Overwrite = False,
 ) -> None:
     """Tabulate and chart each team's playing style over many matches."""
-    matches.styles(typer.echo, folders, out, model, provider, overwrite)
+    matches.styles(_say, folders, out, model, provider, overwrite)
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ import importlib
 import multiprocessing
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from jaxphase.errors import ConfigError, InputError
@@ -48,12 +47,12 @@ def _kick_offs(texts: list[str]) -> dict[int, float]:
 
 
 def annotate(
-    say: Say, match: str, out: Path, model: str, provider: str | None, overwrite: bool, kick_offs: list[str]
+    say: Say, match: str, name: str, model: str, provider: str | None, overwrite: bool, kick_offs: list[str]
 ) -> None:
     from jaxphase.readers.finding import one_source
 
     starts, source = _kick_offs(kick_offs), one_source(match)
-    with locked(out) as out:
+    with locked(name) as out:
         require_free(out, overwrite)
         require_untouched(out, ["phases.csv", "sportscode.xml"])
         loaded = _load_while_compiling(source, provider, model)
@@ -70,11 +69,11 @@ def annotate(
     say(f"{len(annotation.phases)} phases are in {out / 'phases.csv'}. Open {out / 'report.html'}")
 
 
-def explain(say: Say, match: str, out: Path, model: str, provider: str | None, overwrite: bool) -> None:
+def explain(say: Say, match: str, name: str, model: str, provider: str | None, overwrite: bool) -> None:
     from jaxphase.readers.finding import one_source
 
     source = one_source(match)
-    with locked(out) as out:
+    with locked(name) as out:
         require_free(out, overwrite)
         loaded = _load_while_compiling(source, provider, model)
 
@@ -82,10 +81,11 @@ def explain(say: Say, match: str, out: Path, model: str, provider: str | None, o
         from jaxphase.report.save import save
 
         save(explain(loaded, model), out, overwrite=overwrite)
-    say(f"In {out}: {', '.join(sorted(path.name for path in out.glob('[!.]*')))}")
+        files = sorted(path.name for path in out.glob("[!.]*"))
+    say(f"In {out}: {', '.join(files)}")
 
 
-def styles(say: Say, matches: list[str], out: Path, model: str, provider: str | None, overwrite: bool) -> None:
+def styles(say: Say, matches: list[str], name: str, model: str, provider: str | None, overwrite: bool) -> None:
     import pandas as pd
 
     from jaxphase.analysis.annotation import annotate
@@ -99,7 +99,7 @@ def styles(say: Say, matches: list[str], out: Path, model: str, provider: str | 
     found = Found()
     for match in matches:
         found.add(find_sources(match))
-    with locked(out) as out:
+    with locked(name) as out:
         require_free(out, overwrite)
         require_untouched(out, ["phases.csv", "styles.csv"])
         run, phases, signatures = Run.open(model), [], dict[str, str]()

@@ -1,1 +1,1 @@
-"""Prepared data sets: writing them with TFDS, packing them into rows and loading them with Grain."""
+"""Prepared data sets: writing them as TFDS records, reading them, and packing them into rows."""

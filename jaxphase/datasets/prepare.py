@@ -126,7 +126,8 @@ def prepare(
     """
     if not 1 <= rate <= 50:
         raise ConfigError(f"the rate must be from 1 to 50 steps a second, not {rate:g}")
-    with locked(out) as out:
+    name = out
+    with locked(name, unread="*.array_record-*") as out:
         if not (is_manifest(out / MANIFEST) or (out / _UNFINISHED).is_file()):
             require_free(out, overwrite)
             require_absent(out, (MANIFEST, "index", *(records_name(part.name) for part in FEATURES.all())))
@@ -154,13 +155,12 @@ def prepare(
             "account": _account(kept, ids, met, labelling, table),
             "built_by": _feature_code(),
         }
-        if (out / MANIFEST).is_file() and not overwrite:
-            old = Dataset.open(out)
+        old = Dataset.open(out) if (out / MANIFEST).is_file() and not overwrite else None
+        if old:
             _require_nothing_lost(old, manifest)
-            if all(old.manifest[key] == value for key, value in manifest.items()):
-                return old
-        _write(out, manifest, list(kept.values()), provider, table.values if table else {})
-    return Dataset.open(out)
+        if not old or any(old.manifest[key] != value for key, value in manifest.items()):
+            _write(out, manifest, list(kept.values()), provider, table.values if table else {})
+    return Dataset.open(name)
 
 
 def _feature_code() -> str:
@@ -207,13 +207,12 @@ def _write(
     with staged_folder(out) as scratch:
         (scratch / "index").mkdir()
         for number, (_, result) in enumerate(kept):
-            np.savez_compressed(scratch / "index" / f"{number}.npz", allow_pickle=False, **result.arrays)
+            np.savez_compressed(scratch / "index" / f"{number}.npz", **result.arrays)  # type: ignore[arg-type]
         for name in [part.name for part in FEATURES.all()]:
             numbers = [n for n, (_, result) in enumerate(kept) if len(result.arrays[f"{family(name)}_lengths"])]
             if numbers:
                 features[name] = corpus(name, numbers[0]).features._asdict()
-                splits = {f"match_{n}": functools.partial(corpus, name, n) for n in numbers}
-                write_records(scratch, records_name(name), corpus(name, numbers[0]), splits)
+                write_records(scratch, records_name(name), ((n, corpus(name, n)) for n in numbers))
         # While old and new files are mixed the folder has no manifest, and a mark that lets `prepare` carry on.
         (out / _UNFINISHED).touch()
         (out / MANIFEST).unlink(missing_ok=True)

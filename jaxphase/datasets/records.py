@@ -3,70 +3,94 @@
 import contextlib
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
 from absl import logging
+from array_record.python.array_record_module import ArrayRecordReader, ArrayRecordWriter
 
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.graphs.tensors import Graphs
-from jaxphase.outputs import remove
+from jaxphase.graphs.tensors import Features, Graphs
 
 TFDS_VERSION = "1.0.0"
+# Compression would save a sixth of the space, and make reading several times slower.
+_WRITING = "group_size:1,uncompressed"
+_READING = "readahead_buffer_size:0,max_parallelism:0"
 
 
-def write_records(folder: Path, name: str, example: Corpus, splits: Mapping[str, Callable[[], Corpus]]) -> None:
-    """Write the TFDS data set `folder/name`. Each split's corpus is made when its turn comes."""
+def records_file(name: str, match: int) -> Path:
+    """Within a data set's folder."""
+    return Path(name, TFDS_VERSION, f"{name}-match_{match}.array_record-00000-of-00001")
 
-    def record(corpus: Corpus, index: int) -> dict[str, np.ndarray]:
-        start = corpus.starts[index]
-        return corpus.read(index)._asdict() | {"label": corpus.targets[start : start + corpus.lengths[index]]}
 
-    class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
-        VERSION = tfds.core.Version(TFDS_VERSION)
-        pkg_dir_path = folder
-
-        def _info(self) -> Any:
-            tensors = {
-                key: tfds.features.Tensor(shape=(None, *value.shape[1:]), dtype=value.dtype.type, encoding="bytes")
-                for key, value in record(example, 0).items()
-            }
-            return tfds.core.DatasetInfo(
-                builder=self, features=tfds.features.FeaturesDict(tensors), disable_shuffling=True
-            )
-
-        def _split_generators(self, _: Any) -> dict[str, Iterator]:
-            return {split: self._generate_examples(make) for split, make in splits.items()}
-
-        def _generate_examples(self, make: Callable[[], Corpus]) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
-            corpus = make()
-            for index in range(len(corpus.lengths)):
-                yield index, record(corpus, index)
-
-    Builder.name = name
-    tfds.disable_progress_bar()
+def write_records(folder: Path, name: str, matches: Iterable[tuple[int, Corpus]]) -> None:
+    """Write the TFDS data set `folder/name`, from the numbers and corpora of its matches."""
+    (folder / name / TFDS_VERSION).mkdir(parents=True)
+    splits = []
+    for match, corpus in matches:
+        examples = corpus.features.blank()._asdict() | {"label": corpus.targets[0]}
+        tensors = {
+            key: tfds.features.Tensor(shape=(None, *own.shape), dtype=own.dtype.type, encoding="bytes")
+            for key, own in examples.items()
+        }
+        path = folder / records_file(name, match)
+        try:
+            writer = ArrayRecordWriter(str(path), _WRITING)
+            for index, labels in enumerate(np.split(corpus.targets, corpus.starts[1:])):
+                example = tfds.proto.tf_example_pb2.Example()
+                for key, values in (corpus.read(index)._asdict() | {"label": labels}).items():
+                    example.features.feature[key].bytes_list.value.append(values.tobytes())
+                writer.write(example.SerializeToString())
+            writer.close()
+        except RuntimeError as error:  # how array_record reports a failed write, such as to a full disk
+            cause = re.search(r"failed: ([^;]+)", str(error))
+            raise OSError(cause[1] if cause else str(error).splitlines()[0]) from error
+        splits.append(tfds.core.SplitInfo(f"match_{match}", [len(corpus.lengths)], path.stat().st_size))
     logging.set_verbosity(logging.ERROR)
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            Builder(data_dir=folder, file_format="array_record").download_and_prepare(
-                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-            )
-    except RuntimeError as error:  # how array_record reports a failed write, such as to a full disk
-        cause = re.search(r"failed: ([^;]+)", str(error))
-        raise OSError(cause[1] if cause else str(error).splitlines()[0]) from error
-    remove(folder / "downloads")
+    with contextlib.redirect_stdout(io.StringIO()):
+        tfds.folder_dataset.write_metadata(
+            data_dir=folder / name / TFDS_VERSION,
+            features=tfds.features.FeaturesDict(tensors),
+            split_infos=splits,
+            check_data=False,
+            disable_shuffling=True,
+        )
 
 
-def open_records(folder: Path, name: str, splits: list[str]) -> Callable[[int], Graphs]:
-    """A reader of the splits' sequences, numbered in order."""
-    builder = tfds.builder_from_directory(folder / name / TFDS_VERSION)
-    source = builder.as_data_source(split="+".join(splits))
+def _field(record: bytes, at: int) -> tuple[int, int]:
+    """Where the contents of a protocol buffer's field start and stop, if its tag is at `at` and a length follows."""
+    size = shift = 0
+    while True:
+        at += 1
+        size, shift = size | (record[at] & 127) << shift, shift + 7
+        if record[at] < 128:
+            return at + 1, at + 1 + size
+
+
+def _entries(record: bytes) -> dict[bytes, tuple[int, int]]:
+    """Where each feature of a `tf.train.Example` starts and stops. It begins with its name and ends with its value."""
+    entries, stop = {}, _field(record, 0)[0]
+    while stop < len(record):
+        start, stop = _field(record, stop)
+        entries[record[start + 2 : start + 2 + record[start + 1]]] = start, stop
+    return entries
+
+
+def open_records(path: Path, features: Features) -> Callable[[int], Graphs]:
+    """A reader of one match's sequences. Unlike those of a TFDS data source, its arrays are views of the record."""
+    reader, blank = ArrayRecordReader(str(path), _READING, file_reader_buffer_size=1 << 15), features.blank()
+    fields = [(key.encode(), own.shape, own.dtype, own.nbytes) for key, own in blank._asdict().items()]
 
     def read(index: int) -> Graphs:
-        record = source[index]
-        return Graphs(*(record[key] for key in Graphs._fields))
+        entries = _entries(record := reader.read([index])[0])
+        steps = (entries[b"edges"][1] - entries[b"edges"][0]) // blank.edges.nbytes
+        return Graphs._make(
+            [
+                np.ndarray((steps, *shape), dtype, record, entries[key][1] - steps * size)
+                for key, shape, dtype, size in fields
+            ]
+        )
 
     return read

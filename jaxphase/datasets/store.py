@@ -9,17 +9,18 @@ import dataclasses
 import functools
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Int
 
+from jaxphase.buckets import Download
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.origins import ORIGINS, joined_origins
 from jaxphase.errors import ConfigError, InputError, nearest
-from jaxphase.files import local_path, read_head, read_text
+from jaxphase.files import local_path, read_head, read_text, url_of
 from jaxphase.graphs.tensors import Features, Graphs
 from jaxphase.registry import FEATURES
 from jaxphase.runlength import offsets
@@ -28,7 +29,7 @@ from jaxphase.tracking.match import ABSENT, same_match
 
 DATASET_FORMAT = 2
 MANIFEST = "dataset.json"
-KEPT_BYTES = 160 << 20
+_PER_MATCH, _OPEN_FILES = 1 << 24, 128
 _FAMILIES = {"phases": "phase", "shots": "chain"}
 _SEQUENCES = {"phase": "stable possession", "chain": "chains of events"}
 
@@ -95,29 +96,46 @@ def _are_copies(entry: dict[str, Any], other: dict[str, Any]) -> bool:
     return entry["digest"] == other["digest"] or same_match(entry["signature"], other["signature"])
 
 
-class _Kept(dict[tuple, Graphs]):
-    """The first sequences read, up to `KEPT_BYTES`. Epochs are shuffled, so evicting would gain nothing."""
+class _Records:
+    """The sequences of one feature set. An id is the match's number times `_PER_MATCH`, plus the sequence's."""
 
-    size = 0
+    def __init__(self, data: "Dataset", name: str, features: Features) -> None:
+        from jaxphase.datasets.records import open_records, records_file  # array_record is not made for every platform
 
-    def offer(self, key: tuple, graphs: Graphs) -> Graphs:
-        if self.size < KEPT_BYTES:
-            self[key], self.size = graphs, self.size + sum(array.nbytes for array in graphs)
-        return graphs
+        @functools.lru_cache(_OPEN_FILES)
+        def reader(match: int) -> Callable[[int], Graphs]:
+            return open_records(data.files([records_file(name, match)])[0], features)
+
+        self.place, self.reader = data.folder / name, reader
+
+    def __call__(self, id: int) -> Graphs:
+        try:
+            return self.reader(id // _PER_MATCH)(id % _PER_MATCH)
+        except (OSError, RuntimeError, ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{self.place}: damaged; prepare it again ({error})") from error
 
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
     folder: Path
+    """For a URL, the copy in the cache, which has only the files that have been read."""
     manifest: dict[str, Any] = dataclasses.field(repr=False)
-    _kept: _Kept = dataclasses.field(default_factory=_Kept, repr=False, compare=False)
+    _download: Download | None = dataclasses.field(default=None, repr=False, compare=False)
+    _sources: dict[str, _Records] = dataclasses.field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def open(cls, folder: "str | Path | Dataset") -> "Dataset":
         if isinstance(folder, Dataset):
             return folder
-        folder = local_path(folder)
-        return cls(folder, _migrated(read_manifest(folder, MANIFEST, "prepared data set", DATASET_FORMAT)))
+        download = Download(url, MANIFEST) if (url := url_of(folder)) else None
+        folder = download.local if download else local_path(folder)
+        return cls(folder, _migrated(read_manifest(folder, MANIFEST, "prepared data set", DATASET_FORMAT)), download)
+
+    def files(self, names: list[Path]) -> list[Path]:
+        """Their local paths."""
+        if self._download:
+            self._download.fetch(names)
+        return [self.folder / name for name in names]
 
     @property
     def matches(self) -> list[str]:
@@ -176,29 +194,18 @@ class Dataset:
 
     def _index(self, matches: list[str], *keys: str) -> list[list[np.ndarray]]:
         self.require(matches)
-        files = (read_arrays(self.folder / "index" / f"{self.matches.index(id)}.npz") for id in matches)
+        files = map(read_arrays, self.files([Path("index", f"{self.matches.index(id)}.npz") for id in matches]))
         return [list(column) for column in zip(*([file[key] for key in keys] for file in files))]
 
     def corpus(self, features: str, matches: list[str]) -> Corpus:
-        """The matches' sequences, streamed from disk."""
-        from jaxphase.datasets.records import open_records  # array_record does not exist for every platform
-
+        """The matches' sequences, which are read from disk when they are needed."""
         spec = self.features(features)
         lengths, labels = self._index(matches, f"{family(features)}_lengths", f"{family(features)}_labels")
-        splits = [f"match_{self.matches.index(id)}" for id, own in zip(matches, lengths) if len(own)]
-        if not splits:
+        if not any(len(own) for own in lengths):
             raise ConfigError(f"{self.folder}: nothing to read in {', '.join(matches)}")
-        places = [(id, number) for id, own in zip(matches, lengths) for number in range(len(own))]
-        reader = functools.cache(lambda: open_records(self.folder, records_name(features), splits))
-
-        def read(index: int) -> Graphs:
-            key = (features, *places[index])
-            try:
-                return self._kept.get(key) or self._kept.offer(key, reader()(index))
-            except (OSError, RuntimeError, ValueError, AssertionError) as error:
-                raise InputError(f"{self.folder / features}: damaged; prepare it again ({error})") from error
-
-        return Corpus(spec, np.concatenate(lengths), read, np.concatenate(labels))
+        source = self._sources.setdefault(features, _Records(self, records_name(features), spec))
+        ids = [self.matches.index(id) * _PER_MATCH + np.arange(len(own)) for id, own in zip(matches, lengths)]
+        return Corpus(spec, np.concatenate(lengths), source, np.concatenate(labels), np.concatenate(ids))
 
     def steps(self, matches: list[str]) -> Int[np.ndarray, " matches"]:
         """How many steps of phases each match has."""

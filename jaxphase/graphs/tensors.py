@@ -45,6 +45,16 @@ class Features(NamedTuple):
     def from_json(cls, values: Mapping) -> "Features":
         return cls(values["name"], values["rate"], tuple(values["nodes"]), tuple(values["context"]))
 
+    def blank(self) -> Graphs:
+        """One step of padding. It shows the shapes and types of every step."""
+        return Graphs(
+            nodes=np.zeros((SLOTS, len(self.nodes)), np.float16),
+            edges=np.zeros((SIDE, SIDE, len(EDGE_NAMES)), np.float16),
+            context=np.zeros(len(self.context), np.float16),
+            mask=np.zeros(SLOTS, bool),
+            role=np.zeros(SLOTS, np.int8),
+        )
+
     def lacking_in(self, other: "Features") -> str | None:
         """Why graphs with the `other` features cannot serve a model of these, if they cannot."""
         if self.rate != other.rate:

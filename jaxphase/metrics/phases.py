@@ -13,7 +13,7 @@ Labels = Int[np.ndarray, " frames"]
 Confusion = Int[np.ndarray, "true predicted+1"]
 
 
-def _confusion(pieces: Pieces, classes: int) -> Confusion:
+def confusion(pieces: Pieces, classes: int) -> Confusion:
     """Counts of frames. The last column has those without a prediction."""
     known = pieces.true >= 0
     cell = pieces.true * (classes + 1) + pieces.predicted % (classes + 1)
@@ -22,20 +22,20 @@ def _confusion(pieces: Pieces, classes: int) -> Confusion:
 
 def _class_f1(counts: Confusion) -> tuple[Float[np.ndarray, " classes"], Bool[np.ndarray, " classes"]]:
     """Each class's frame F1, and whether it is true or predicted anywhere."""
-    either = counts.sum(axis=1) + counts.sum(axis=0)[:-1]
+    either = counts.sum(axis=1) + counts.sum(axis=0)[: len(counts)]
     return 2 * np.diag(counts) / np.maximum(either, 1), either > 0
 
 
-def macro_f1(truth: Labels, predicted: Labels, classes: int) -> float:
+def macro_f1(counts: Int[np.ndarray, "true predicted"]) -> float:
     """The mean frame F1 of the classes that are true or predicted somewhere."""
-    f1, present = _class_f1(_confusion(find_pieces(truth, predicted, None, classes), classes))
+    f1, present = _class_f1(counts)
     return float(f1.sum() / max(present.sum(), 1))
 
 
 def label_scores(truth: Labels, predicted: Labels, sequence: Labels, names: list[str]) -> dict[str, Any]:
     """Scores as plain numbers and lists. Means are over the classes that are true or predicted somewhere."""
     pieces = find_pieces(truth, predicted, sequence, len(names))
-    counts = _confusion(pieces, len(names))
+    counts = confusion(pieces, len(names))
     f1, present = _class_f1(counts)
     dominant, union = (overlap_of(pieces, len(names), union) for union in (False, True))
 

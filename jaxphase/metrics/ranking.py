@@ -12,11 +12,13 @@ BINS = 10
 RESAMPLES = 1000
 
 
-def auroc(truth: Bool[np.ndarray, " n"], score: Float[np.ndarray, " n"]) -> float | None:
+def auroc(
+    truth: Bool[np.ndarray, " n"], score: Float[np.ndarray, " n"], counts: Int[np.ndarray, " n"] | None = None
+) -> float | None:
     """`None` unless both outcomes occur."""
     from sklearn.metrics import roc_auc_score
 
-    return float(roc_auc_score(truth, score)) if 0 < truth.sum() < len(truth) else None
+    return float(roc_auc_score(truth, score, sample_weight=counts)) if 0 < truth.sum() < len(truth) else None
 
 
 def resampled_auroc(

@@ -6,7 +6,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxphase.backend.arrays import add_bias
+from jaxphase.backend.products import add_bias, per_row
 
 
 def numpy_rng(rngs: nnx.Rngs) -> np.random.Generator:
@@ -48,8 +48,15 @@ class Linear(nnx.Module):
 
     def __call__(self, x: Float[Array, "inputs *rest"]) -> Float[Array, "outputs *rest"]:
         kernel = self.kernel.get_value()
+        kernel = per_row(kernel, x) if x.ndim > 2 else kernel
         y = kernel @ x.astype(kernel.dtype).reshape(len(x), -1)
         return (y if self.bias is None else add_bias(y, self.bias.get_value())).reshape(-1, *x.shape[1:])
+
+    @property
+    def matrix(self) -> Float[Array, "outputs inputs+1"]:
+        """The kernel, and the bias as one more column. It maps inputs that end in a 1."""
+        kernel = self.kernel.get_value()
+        return jnp.column_stack([kernel, jnp.zeros_like(kernel[:, 0]) if self.bias is None else self.bias.get_value()])
 
 
 class MLP(nnx.Module):

@@ -1,7 +1,7 @@
 """Graph layers, each written once against `Neighbourhood`. Nodes are `[width, 22, steps]`; i receives from j."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +10,9 @@ from flax import nnx
 from jaxtyping import Array, Float
 from pydantic import Field, PositiveFloat
 
-from jaxphase.backend.arrays import linear_maps
+from jaxphase.backend.products import linear_maps, narrow_map, per_row
 from jaxphase.models.basics import MLP, Linear, along, constant, uniform
-from jaxphase.models.neighbourhoods import Neighbourhood, Nodes, Pairs
+from jaxphase.models.neighbourhoods import Neighbourhood, Nodes
 from jaxphase.registry import register_layer
 
 
@@ -55,28 +55,23 @@ class Attention(nnx.Module):
         self.query, self.key, self.value, self.skip = (Linear(width, width, rng) for _ in range(4))
         self.edge = uniform(rng, (width, edge_features), (3 / edge_features) ** 0.5)
 
-    def _edge_map(self) -> Float[Array, "width heads*edge_features"]:
-        """W_e as one block-diagonal matrix, in which each head has a copy of the edge features to itself."""
-        edge = _heads(self.edge.get_value(), self.heads)
-        return jnp.einsum("hde,hg->hdge", edge, jnp.eye(self.heads, dtype=edge.dtype)).reshape(len(self.edge), -1)
-
-    def _project(self, x: Nodes, edge_map: Array) -> list[Array]:
-        """By head: the query, the key, the value, the skip, and W_eᵀ times the query."""
-        linears: list[Any] = [self.query, self.key, self.value, self.skip]
-        maps = [(own.kernel.get_value(), own.bias.get_value()) for own in linears]
-        query_kernel, query_bias = maps[0]
-        maps.append((edge_map.T @ query_kernel, edge_map.T @ query_bias))
-        return [_heads(part, self.heads) for part in linear_maps(x, maps)]
+    def _project(self, x: Nodes, edge: Float[Array, "heads channels edge_features"]) -> list[Array]:
+        """By head: the query, the key, W_eᵀ times the query, the value and the skip."""
+        query = self.query.matrix / math.sqrt(edge.shape[1])
+        edge_query = jnp.einsum("hde,hdi->hei", edge, _heads(query, self.heads)).reshape(-1, query.shape[1])
+        for_scores = jnp.concatenate([query, self.key.matrix, edge_query])
+        scoring, value, skip = linear_maps(x, [for_scores, self.value.matrix, self.skip.matrix])
+        return [_heads(part, self.heads) for part in (*jnp.split(scoring, [len(x), 2 * len(x)]), value, skip)]
 
     def __call__(self, x: Nodes, graph: Neighbourhood) -> Nodes:
-        edge_map = self._edge_map()
-        query, key, value, skip, edge_query = self._project(x, edge_map)
+        edge = _heads(self.edge.get_value(), self.heads)
+        query, key, edge_query, value, skip = self._project(x, edge)
         by_sender = graph.score(jnp.multiply, graph.receiver(query), graph.sender(key), axis=1)
         by_edge = graph.score(jnp.multiply, graph.receiver(edge_query), graph.edges, axis=1)
-        shares = graph.softmax((by_sender + by_edge) / math.sqrt(query.shape[1]))[:, None]
+        shares = graph.softmax(by_sender + by_edge)[:, None]
         mean_value = graph.aggregate(shares, graph.sender(value))
-        mean_edge = graph.aggregate(shares, graph.edges).reshape(edge_map.shape[1], -1)
-        return _joined(skip + mean_value) + (edge_map @ mean_edge).reshape(x.shape)
+        mean_edge = graph.aggregate(shares, graph.edges)
+        return _joined(skip + (mean_value + narrow_map(per_row(edge, x), mean_edge)))
 
 
 @register_layer("gcn")
@@ -237,26 +232,3 @@ class NoMessages(nnx.Module):
 
     def __call__(self, x: Nodes, graph: Neighbourhood, mask: Float[Array, "22 steps"]) -> tuple[Nodes, Array]:
         return x, jnp.zeros(x.shape[-1])
-
-
-class MeanMessage(nnx.Module):
-    """Li and Link's layer: x_i' = mean_j W_2 LeakyReLU(W_1 [x_i, x_j, e_ij] + b_1) + b_2.
-
-    W_1 splits into a product per node, and W_2 commutes with the mean, so neither runs per edge.
-    """
-
-    def __init__(self, inputs: int, edges: int, width: int, rng: np.random.Generator) -> None:
-        self.to, self.of = Linear(inputs, width, rng, gain=0.6), Linear(inputs, width, rng, bias=False, gain=0.6)
-        self.edge = uniform(rng, (width, edges), 0.35)
-        self.out = Linear(width, width, rng)
-
-    def __call__(self, x: Nodes, graph: Neighbourhood) -> Nodes:
-        def message(i: Pairs, j: Pairs, *terms: Pairs) -> Pairs:
-            return _leaky(sum((w * e for w, e in zip(terms[::2], terms[1::2])), i + j), 0.01)
-
-        terms = [term for w, e in zip(self.edge.get_value().T, graph.edges) for term in (graph.constant(w), e)]
-        senders = graph.total(graph.mask)[None]
-        total = graph.aggregate(
-            graph.mask, graph.receiver(self.to(x)), graph.sender(self.of(x)), *terms, message=message
-        )
-        return self.out(total / jnp.maximum(senders, 1)) * (senders > 0)

@@ -13,9 +13,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from jaxphase.backend.arrays import MASKED, add_bias, flipped, masked_softmax
+from jaxphase.backend.arrays import flipped
 from jaxphase.backend.compiling import barrier
 from jaxphase.backend.fusion import fused_sum
+from jaxphase.backend.products import add_bias
+from jaxphase.backend.softmax import MASKED, masked_softmax
 from jaxphase.graphs.tensors import SLOTS
 
 Nodes = Float[Array, "*channels 22 steps"]

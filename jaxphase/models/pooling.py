@@ -5,8 +5,8 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxphase.backend.arrays import MASKED, masked_softmax
 from jaxphase.backend.fusion import fused_sum
+from jaxphase.backend.softmax import MASKED, masked_softmax
 from jaxphase.models.basics import Linear
 from jaxphase.models.neighbourhoods import Nodes
 from jaxphase.tracking.match import SIDE
@@ -23,10 +23,10 @@ class TeamPooling(nnx.Module):
         self.hidden, self.score = Linear(inputs, hidden, rng), Linear(hidden, heads, rng, bias=False)
 
     def __call__(
-        self, x: Nodes, mask: Float[Array, "22 steps"], extra: Nodes | float = 0.0
+        self, x: Nodes, mask: Float[Array, "22 steps"]
     ) -> tuple[Float[Array, "width 2 steps"], Float[Array, "22 steps"]]:
-        """Each team's vector, and each player's mean weight. `extra` enters the scorer's hidden layer."""
-        shares = masked_softmax(_teams(self.score(jnp.tanh(self.hidden(x) + extra))), _teams(mask)[None], axis=2)
+        """Each team's vector, and each player's mean weight."""
+        shares = masked_softmax(_teams(self.score(jnp.tanh(self.hidden(x)))), _teams(mask)[None], axis=2)
         pooled = fused_sum(jnp.multiply, 3, shares[:, None], _teams(x.reshape(len(shares), -1, *x.shape[1:])))
         return pooled.reshape(len(x), 2, -1), shares.mean(axis=0).reshape(mask.shape)
 

@@ -7,8 +7,9 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxphase.backend.arrays import concatenated, masked_softmax
+from jaxphase.backend.arrays import concatenated
 from jaxphase.backend.compiling import barrier
+from jaxphase.backend.softmax import attention
 from jaxphase.models.basics import MLP, Linear, Norm
 from jaxphase.models.dropout import Dropout
 
@@ -70,7 +71,6 @@ class Transformer(nnx.Module):
         dropout: Dropout,
     ) -> Steps:
         query, key, value = jnp.unstack(self.project(self.norm(x)).reshape(3, self.heads, -1, x.shape[1]))
-        logits = jnp.einsum("hdk,hdq->hkq", key, query / math.sqrt(query.shape[1])) + bias.astype(x.dtype)
-        shares = masked_softmax(logits, barrier(visible.astype(x.dtype))[None], axis=1)
-        x = x + dropout(self.out(jnp.einsum("hdk,hkq->hdq", value, shares).reshape(x.shape)), self.dropout)
+        attended = attention(query / math.sqrt(query.shape[1]), key, value, bias, visible)
+        x = x + dropout(self.out(attended.reshape(x.shape)), self.dropout)
         return x + dropout(self.mlp(self.mlp_norm(x)), self.dropout)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxphase.backend.arrays import steps_last
+from jaxphase.backend.arrays import from_half_precision, steps_last
 from jaxphase.backend.compiling import barrier
 from jaxphase.graphs.tensors import EDGE_SCALE, POSITION_SCALE, SLOTS, Graphs
 from jaxphase.models.dropout import Dropout
@@ -50,7 +50,7 @@ def bipartite(inputs: Inputs) -> Dense:
     present = inputs.mask[:SIDE, None] * inputs.mask[None, SIDE:]
     mask = both_ways(present, present)
     gate = None if inputs.gate is None else jnp.stack([inputs.gate[:SIDE, SIDE:], inputs.gate[SIDE:, :SIDE]])
-    edges, mask = barrier((both_ways(inputs.edges, inputs.edges * flip), mask))
+    edges, mask = from_half_precision(both_ways(inputs.edges, inputs.edges * flip)), barrier(mask)
     return Dense(edges, mask, mask, gate)
 
 

@@ -20,7 +20,7 @@ CONFIG, FINE_TUNING = "config.yaml", "fine-tuning.json"
 REPLACEMENT = ".jaxphase-next"
 """The folder within a run's in which the run that is to replace it trains."""
 _DERIVED = ("checkpoints", "metrics.jsonl", "curves.png", "tensorboard", FINE_TUNING)
-_FREE_TO_CHANGE = ("train.checkpoint_seconds", "train.tensorboard")
+_FREE_TO_CHANGE = ("train.checkpoint_seconds", "train.tensorboard", "train.data_gb")
 
 
 def _difference(folder: Path, record: dict[str, Any]) -> str | None:
@@ -73,6 +73,14 @@ def place_for(out: Path, record: dict[str, Any], overwrite: bool, repeat: bool) 
     return replacement, begun
 
 
+def recorded_hardware(out: Path, overwrite: bool, repeat: bool) -> dict[str, Any] | None:
+    """That on which the run began that is to carry on here, if there is one. Format 1 had a CPU's defaults."""
+    for folder in [out / REPLACEMENT] * overwrite + [out] * (not (overwrite and repeat and (out / WEIGHTS).is_file())):
+        if is_manifest(folder / RECORD):
+            return read_record(folder).get("hardware", {"platform": "cpu"})
+    return None
+
+
 def begin(folder: Path, record: dict[str, Any]) -> None:
     if folder.name == REPLACEMENT:
         with writing(folder):
@@ -88,7 +96,7 @@ def replace_with_finished(out: Path) -> None:
         return
     with writing(out):
         if (out / WEIGHTS).exists() or read_record(out) != read_record(replacement):
-            for name in (WEIGHTS, *_DERIVED):
+            for name in (WEIGHTS, *_DERIVED, *(path.name for path in out.glob(f"test-{'[0-9a-f]' * 8}*.npz"))):
                 remove(out / name)
         if not _states(out / CONFIG, read_record(replacement)):
             shutil.copyfile(replacement / CONFIG, out / CONFIG)

@@ -11,12 +11,13 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Literal
 
+from jaxphase.buckets import Download
 from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.origins import in_words
 from jaxphase.datasets.store import Dataset, read_arrays, read_manifest
 from jaxphase.errors import ConfigError, InputError
-from jaxphase.files import local_path
+from jaxphase.files import local_path, url_of
 from jaxphase.graphs.tensors import Features
 from jaxphase.runs.migrations import RUN_FORMAT, current_record, current_weights
 from jaxphase.systems.catalogue import feature_set, system_of, task_of
@@ -36,6 +37,14 @@ def read_record(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder / RECORD}: damaged ({error} is missing or wrong)") from error
 
 
+def read_run(folder: Path) -> tuple[Path, dict[str, Any], Weights]:
+    """Plain data, which one host can pass to the others."""
+    record = read_record(folder)
+    if not (folder / WEIGHTS).is_file():
+        raise InputError(f"{folder}: has no {WEIGHTS}; if training has not finished, the same command carries on")
+    return folder, record, read_arrays(folder / WEIGHTS)
+
+
 @dataclasses.dataclass(frozen=True)
 class Run:
     name: str
@@ -49,9 +58,13 @@ class Run:
 
     @classmethod
     def open(cls, model: "str | Path | Run") -> "Run":
-        """A run folder, the name of a shipped model, or `rules`."""
+        """A run folder or its URL, the name of a shipped model, or `rules`."""
         if isinstance(model, Run):
             return model
+        if url := url_of(model):
+            download = Download(url, RECORD)
+            download.fetch([WEIGHTS], again=True)
+            model = download.local
         folder, shipped = local_path(model), bundled("shipped")
         if isinstance(model, str) and not (folder / RECORD).is_file():
             if model == "rules":
@@ -60,16 +73,17 @@ class Run:
             if model not in shipped and not folder.is_dir():
                 raise InputError(f"{model}: no such run folder, and no shipped model ({', '.join(shipped)}, rules)")
             folder = shipped.get(model, folder)
-        record = read_record(folder)
-        if not (folder / WEIGHTS).is_file():
-            raise InputError(f"{folder}: has no {WEIGHTS}; if training has not finished, the same command carries on")
+        return cls.of(*read_run(folder))
+
+    @classmethod
+    def of(cls, folder: Path, record: dict[str, Any], weights: Weights) -> "Run":
         try:
             return cls(
                 name=folder.resolve().name,
                 config=stored(record["config"], folder / RECORD).checked(),
                 taxonomy=Taxonomy.checked(record["taxonomy"], folder / RECORD),
                 features=Features.from_json(record["features"]),
-                weights=current_weights(read_arrays(folder / WEIGHTS), record["format_version"]),
+                weights=current_weights(weights, record["format_version"]),
                 record=record,
             )
         except (KeyError, TypeError, AttributeError) as error:

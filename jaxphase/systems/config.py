@@ -45,6 +45,10 @@ class TrainSettings(SeedSettings):
     members: int = Field(default=1, ge=1, le=64)
     """Networks trained from different seeds, whose outputs are averaged."""
     precision: Literal["float32", "bfloat16"] = "float32"
+    matmul_precision: Literal["default", "high", "highest"] = "high"
+    """Of float32 products on accelerators, by JAX's names. `high` is TF32 on a GPU and three passes on a TPU."""
+    data_gb: float | None = Field(default=None, gt=0)
+    """What graphs may take of each device's memory. By default it follows the hardware."""
     init: str | None = None
     """A shipped model or a run folder to start from. `auto` is the shipped model that has the data's taxonomy."""
     checkpoint_seconds: float = Field(default=30.0, ge=0)

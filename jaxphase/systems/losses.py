@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from pydantic import NonNegativeFloat
 
-from jaxphase.datasets.loader import Batch
+from jaxphase.datasets.batch import Batch
 from jaxphase.errors import ConfigError
 from jaxphase.models.contract import Outputs
 from jaxphase.registry import LOSSES, register_loss

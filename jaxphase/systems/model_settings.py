@@ -45,4 +45,5 @@ def network_for(model: Part, config: Any, features: Features, classes: int, taxo
     arguments |= dict(arguments.pop("network", ()))
     if "taxonomy" in inspect.signature(model.code.__init__).parameters:
         arguments["taxonomy"] = taxonomy
-    return shared(Network(model.code, features, classes, tuple(arguments.items()), config.train.precision))
+    precisions = config.train.precision, config.train.matmul_precision
+    return shared(Network(model.code, features, classes, tuple(arguments.items()), *precisions))

@@ -12,7 +12,7 @@ from flax import nnx
 from jaxtyping import Array, Float, UInt32
 
 from jaxphase.backend.compiling import barrier
-from jaxphase.datasets.loader import Batch
+from jaxphase.datasets.batch import Batch
 from jaxphase.errors import ConfigError, InputError
 from jaxphase.graphs.tensors import Features
 from jaxphase.graphs.tgan_features import BALL_DISTANCE_SCALE
@@ -62,6 +62,7 @@ class Network:
     arguments: tuple[tuple[str, Any], ...]
     """The model's further keyword arguments."""
     precision: str
+    matmul_precision: str
 
     def build(self, *seed: int) -> Any:
         rngs = nnx.Rngs(random_key(np.random.SeedSequence(seed).generate_state(1)[0] >> 1))

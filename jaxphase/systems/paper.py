@@ -10,10 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float
 from pydantic import Field
 
+from jaxphase.datasets.batch import Batch
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Batch
-from jaxphase.datasets.packing import Piece, halves
-from jaxphase.metrics.phases import macro_f1
+from jaxphase.datasets.packing import Spans, halves
 from jaxphase.models.contract import Outputs
 from jaxphase.registry import register_model
 from jaxphase.runlength import find_runs
@@ -21,8 +20,9 @@ from jaxphase.settings import Settings
 from jaxphase.systems.config import Config, TrainSettings
 from jaxphase.systems.filtered import FilteredSystem, Labels
 from jaxphase.systems.losses import StepLoss, class_weights, focal
-from jaxphase.systems.network import Network, Variables, Weights, shared
+from jaxphase.systems.network import Network, Weights, shared
 from jaxphase.systems.paper_network import PaperNetwork, PaperSettings
+from jaxphase.systems.scorers import FrameF1, Validation
 from jaxphase.systems.system import Objective, Phases, softmax
 from jaxphase.taxonomy import UNLABELLED, load_taxonomy, slug
 
@@ -90,7 +90,7 @@ class PaperSystem(FilteredSystem):
             return INTENTIONS
         return SCORING if self.taxonomy.intentions[branch] == "Scoring" else INVADE
 
-    def _pieces(self, branch: int | None, corpus: Corpus, intention: Labels, only_own: bool = True) -> list[Piece]:
+    def _spans(self, branch: int | None, corpus: Corpus, intention: Labels, only_own: bool = True) -> Spans:
         """Possessions for the intention network, and segments of one intention for the others."""
         starts, stops = find_runs(corpus.sequence) if branch is None else find_runs(intention, corpus.sequence)
         keep = (intention[starts] == branch) | (branch is None or not only_own)
@@ -111,7 +111,7 @@ class PaperSystem(FilteredSystem):
             "learning_rate": published.learning_rate,
             "epochs": math.ceil(published.epochs * self.config.paper.epoch_share),
             "patience": published.patience,
-            "batch": 2 * math.ceil(rows / 2),
+            "batch": math.ceil(rows),
         }
         return TrainSettings.model_construct(**as_published | self.config.train.model_dump(exclude_none=True))
 
@@ -129,31 +129,27 @@ class PaperSystem(FilteredSystem):
             weight = (labels != UNLABELLED) * alpha[labels]
             return {"label": labels.astype(np.int8), "weight": weight.astype(np.float32)}
 
-        def pieces(corpus: Corpus, _: object = None) -> list[Piece]:
-            return self._pieces(branch, corpus, taxonomy.intention_of(corpus.targets))
+        def spans(corpus: Corpus, _: object = None) -> Spans:
+            return self._spans(branch, corpus, taxonomy.intention_of(corpus.targets))
 
-        def score(variables: Variables, corpus: Corpus) -> float:
-            logits = objective.predict([variables], corpus, pieces(corpus), mirror=False).logits
-            return macro_f1(self._labels(branch, corpus), logits.argmax(axis=1), classes)
-
-        objective = Objective(
+        precisions = config.train.precision, config.train.matmul_precision
+        return Objective(
             name="intentions" if branch is None else f"phases_of_{slug(taxonomy.intentions[branch])}",
-            network=shared(Network(PaperNetwork, self.features, classes, arguments, config.train.precision)),
+            network=shared(Network(PaperNetwork, self.features, classes, arguments, *precisions)),
             settings=self._train_settings(published),
             loss=WeightedLoss(StepLoss(focal, (("gamma", published.gamma),))),
             loss_weights={},
             targets=targets,
-            pieces=pieces,
-            score=score,
+            spans=spans,
+            validation=Validation(FrameF1(self.features.rate), spans, functools.partial(self._labels, branch), {}),
         )
-        return objective
 
     @functools.cached_property
     def objectives(self) -> list[Objective]:
         return [self._objective(branch) for branch in (None, *self._branches)]
 
-    def windows(self, corpus: Corpus) -> list[Piece]:
-        return self._pieces(None, corpus, corpus.sequence)
+    def windows(self, corpus: Corpus) -> Spans:
+        return self._spans(None, corpus, corpus.sequence)
 
     def _given_intention(
         self, weights: Weights, corpus: Corpus, intention: Labels
@@ -161,8 +157,8 @@ class PaperSystem(FilteredSystem):
         """P(phase | its intention). Each network reads the segments of `intention`."""
         given = np.ones((len(intention), len(self.taxonomy.phases)), dtype=np.float32)
         for branch, objective in zip(self._branches, self.objectives[1:]):
-            pieces = self._pieces(branch, corpus, intention, only_own=False)
-            logits = objective.predict(objective.members(weights), corpus, pieces).logits
+            spans = self._spans(branch, corpus, intention, only_own=False)
+            logits = objective.predict(objective.members(weights), corpus, spans).logits
             given[:, self.taxonomy.parent == branch] = softmax(logits)
         return given
 

@@ -7,20 +7,17 @@ from flax import nnx
 from jaxtyping import Array, Float
 from pydantic import Field
 
-from jaxphase.backend.arrays import half_turns
+from jaxphase.backend.arrays import steps_last
 from jaxphase.graphs.paper_features import EVENT, FRAME, HAS_EVENT, PREVIOUS
-from jaxphase.graphs.tensors import SLOTS, Features
+from jaxphase.graphs.tensors import Features
 from jaxphase.models.basics import MLP, Linear, Norm, constant, numpy_rng
 from jaxphase.models.contract import Outputs, RowGraphs
 from jaxphase.models.dropout import DropoutSource
-from jaxphase.models.layers import MeanMessage
-from jaxphase.models.pooling import TeamPooling
 from jaxphase.models.temporal import SequenceIds, Steps, Transformer, sinusoids, visibility
-from jaxphase.models.topology import Inputs, all_pairs
 from jaxphase.systems.filtered import EventSettings
-from jaxphase.tracking.match import EVENT_KINDS, ROLES, SIDE
+from jaxphase.systems.paper_graph import SMALL, PaperGraph
+from jaxphase.tracking.match import EVENT_KINDS
 
-SMALL = 8
 HEADS = 2
 
 
@@ -37,28 +34,6 @@ class PaperSettings(EventSettings):
     dropout: float = Field(default=0.1, ge=0, lt=1)
     epoch_share: float = Field(default=1.0, gt=0, le=100)
     """Scales the published numbers of epochs."""
-
-
-class PaperGraph(nnx.Module):
-    """One message layer over all pairs, then attention pooling within each team, the two sums added."""
-
-    def __init__(self, features: int, width: int, rng: np.random.Generator) -> None:
-        self.message = MeanMessage(features, 3, width, rng)
-        self.role, self.team = Linear(len(ROLES), SMALL, rng, bias=False), Linear(2, SMALL, rng, bias=False)
-        self.who = Linear(2 * SMALL, width // 2, rng, bias=False, gain=0.3)
-        self.pooling = TeamPooling(width, width // 2, 1, rng)
-
-    def __call__(self, inputs: Inputs) -> tuple[Steps, Float[Array, "steps 22"], Float[Array, "steps 22 width"]]:
-        """The pooled vector, the pooling weights and the players' embeddings."""
-        graph = all_pairs(inputs)
-        dx, dy, distance, teammates = graph.edges
-        nodes = self.message(inputs.nodes, graph.replace(edges=jnp.stack([teammates, distance, half_turns(dx, dy)])))
-        team = jnp.broadcast_to((jnp.arange(SLOTS) // SIDE)[:, None], inputs.role.shape)
-        who = jnp.concatenate(
-            [self.role(_one_hot(inputs.role, len(ROLES), nodes)), self.team(_one_hot(team, 2, nodes))]
-        )
-        teams, attention = self.pooling(nodes, inputs.mask, self.who(who))
-        return teams.sum(axis=1), attention.T, nodes.T
 
 
 class PaperEvents(nnx.Module):
@@ -94,17 +69,17 @@ class PaperNetwork(nnx.Module):
         return self.outputs(graphs, sequence).logits
 
     def outputs(self, graphs: RowGraphs, sequence: SequenceIds) -> Outputs:
-        inputs, dropout = graphs.steps_last(), self.dropout()
-        parts, attention, players = [inputs.context[FRAME]], None, None
-        gate, bias = jnp.ones((1, 1), inputs.mask.dtype), jnp.zeros((1, 1, 1))
+        context, dropout = steps_last(graphs.context, graphs.dtype), self.dropout()
+        parts, attention, players = [context[FRAME]], None, None
+        gate, bias = jnp.ones((1, 1), context.dtype), jnp.zeros((1, 1, 1))
         if self.graph is not None:
-            pooled, attention, players = self.graph(inputs)
-            parts.append(pooled)
+            pooled, attention, players = self.graph(graphs)
+            parts.append(pooled.T)
         if self.events is not None:
-            event, gate, bias = self.events(inputs.context)
+            event, gate, bias = self.events(context)
             parts.append(event)
         if self.previous is not None:
-            parts.append(self.previous(inputs.context[PREVIOUS]))
+            parts.append(self.previous(context[PREVIOUS]))
         x = self.project(jnp.concatenate(parts))
         if self.transformer is None:
             x = x * gate

@@ -10,12 +10,11 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from pydantic import Field
 
+from jaxphase.datasets.batch import Batch
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Batch
-from jaxphase.datasets.packing import Piece, random_cuts, windows
-from jaxphase.decoding.viterbi import decode
+from jaxphase.datasets.packing import Spans, random_cuts, windows
+from jaxphase.decoding.viterbi import Rules, decode
 from jaxphase.errors import ConfigError
-from jaxphase.metrics.phases import macro_f1
 from jaxphase.models.contract import Outputs
 from jaxphase.registry import Part
 from jaxphase.settings import Settings
@@ -23,6 +22,7 @@ from jaxphase.systems.config import StepLossSettings, TrainSettings
 from jaxphase.systems.losses import StepLoss, binary_cross_entropy, class_weights, model_penalty
 from jaxphase.systems.model_settings import NetworkConfig, network_for, network_groups
 from jaxphase.systems.network import OCCLUDED_BY, Variables, Weights
+from jaxphase.systems.scorers import FrameF1, Validation, path_scores
 from jaxphase.systems.system import Objective, Phases, PhaseSystem, softmax
 from jaxphase.taxonomy import UNLABELLED
 
@@ -107,14 +107,11 @@ class PhaseNetworkSystem(PhaseSystem):
         if OCCLUDED_BY not in self.features.nodes and config.train.occlusion:
             raise ConfigError(f"train.occlusion needs the node feature '{OCCLUDED_BY}'; set train.occlusion=0")
 
-        def pieces(corpus: Corpus, rng: np.random.Generator) -> list[Piece]:
-            labelled = np.bincount(corpus.sequence, corpus.targets != UNLABELLED) > 0
+        def spans(corpus: Corpus, rng: np.random.Generator) -> Spans:
+            labelled = np.maximum.reduceat(corpus.targets, corpus.starts) != UNLABELLED
             return random_cuts(corpus.starts[labelled], corpus.stops[labelled], config.train.row, rng)
 
-        def score(variables: Variables, corpus: Corpus) -> float:
-            decoded = self.decoded(self.outputs([variables], corpus, mirror=False), corpus).decoded
-            return macro_f1(corpus.targets, decoded, classes)
-
+        scorer = FrameF1(self.features.rate, self.rules)
         objective = Objective(
             name="phases",
             network=network_for(self.model, config, self.features, classes, self.taxonomy),
@@ -122,24 +119,27 @@ class PhaseNetworkSystem(PhaseSystem):
             loss=PhaseLoss(StepLoss.of(config.loss)),
             loss_weights={name: getattr(config.loss, name) for name in ("smoothness", "boundary", "penalty")},
             targets=lambda corpus: phase_targets(corpus.targets, corpus.sequence, classes, config.loss.balance),
-            pieces=pieces,
-            score=score,
+            spans=spans,
+            validation=Validation(scorer, self.windows, lambda corpus: corpus.targets, dict(config.decode)),
         )
         return [objective]
 
-    def windows(self, corpus: Corpus) -> list[Piece]:
+    @property
+    def rules(self) -> Rules:
+        return Rules.of(self.taxonomy, self.features.rate)
+
+    def windows(self, corpus: Corpus) -> Spans:
         return windows(corpus.starts, corpus.stops, self.config.train.row)
 
-    def outputs(self, members: list[Variables], corpus: Corpus, mirror: bool = True) -> Outputs:
-        return self.objectives[0].predict(members, corpus, self.windows(corpus), mirror)
+    def outputs(self, members: list[Variables], corpus: Corpus) -> Outputs:
+        return self.objectives[0].predict(members, corpus, self.windows(corpus))
 
     def decoded(self, outputs: Outputs, corpus: Corpus, intention: Int[np.ndarray, " steps"] | None = None) -> Phases:
-        settings, rate = self.config.decode, self.features.rate
         logits = outputs.logits - outputs.logits.max(axis=1, keepdims=True)
         logits = np.where(self.permitted(intention, len(logits)), logits, _RULED_OUT)
         boundary = np.zeros(len(logits)) if outputs.boundary is None else outputs.boundary
-        switch = settings.boundary * boundary - settings.switch_cost
-        decoded = decode(logits / rate, switch, corpus.lengths, self.taxonomy, rate)
+        scores, switch = path_scores(logits, boundary, self.features.rate, dict(self.config.decode))
+        decoded = decode(scores, switch, corpus.lengths, self.rules)
         return Phases(softmax(logits), logits.argmax(axis=1), decoded, outputs.attention)
 
     def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:

@@ -6,17 +6,18 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Int
 
-from jaxphase.backend.devices import is_cpu, over_rows, place, row_mesh
+from jaxphase.backend.devices import is_cpu, one_ahead, over_rows, place, row_mesh
+from jaxphase.datasets.batch import Batch, plain_batch
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Batch, plain_batch
-from jaxphase.datasets.packing import Piece, fill, pack
+from jaxphase.datasets.packing import Rows, Spans, pack
 from jaxphase.models.contract import Outputs
 from jaxphase.systems.network import Leaves, Network, Variables
 
 CPU_STEPS, ACCELERATOR_STEPS = 512, 8192
 """Steps for each device in one dispatch."""
+_PORTION_STEPS = 1 << 15
+"""So many are read and packed at a time, or a few dispatches' worth if that is more."""
 
 
 @functools.lru_cache(maxsize=32)
@@ -27,63 +28,39 @@ def inference(network: Network, mesh: Any, embed: bool = False) -> Callable[[Var
         outputs = network.apply(leaves, row)[0]._replace(penalty=None)
         return outputs if embed else outputs._replace(steps=None, players=None)
 
-    return over_rows(forward, network.leaves, mesh)
+    return over_rows(forward, network.leaves, mesh, network.matmul_precision)
 
 
-def _kept_steps(rows: list[list[Piece]], length: int) -> tuple[Int[np.ndarray, " kept"], Int[np.ndarray, " kept"]]:
-    """The steps that count: where each lies in the rows laid end to end, and in the corpus."""
-    here: list[int] = []
-    there: list[int] = []
-    for number, pieces in enumerate(rows):
-        at = number * length
-        for start, stop, keep in pieces:
-            here += range(at + keep.start - start, at + keep.stop - start)
-            there += keep
-            at += stop - start
-    return np.array(here, dtype=int), np.array(there, dtype=int)
-
-
-def _one_ahead(results: Iterator[Any]) -> Iterator[Any]:
-    """Each result only once the next has been dispatched, so that the devices work while the host does."""
-    waiting = next(results)
-    for following in results:
-        yield waiting
-        waiting = following
-    yield waiting
+def _batches(corpus: Corpus, spans: Spans, length: int, size: int) -> Iterator[tuple[Rows, Batch]]:
+    """The spans in batches of `size` rows. There is at least one."""
+    spans, portion = spans.take(np.argsort(spans.start)), max(_PORTION_STEPS, 4 * size * length)
+    cuts = np.flatnonzero(np.diff(np.cumsum(spans.sizes) // portion)) + 1
+    for chosen in np.split(np.arange(len(spans.start)), cuts):
+        rows = pack(spans.take(chosen), length, multiple=size)
+        graphs = corpus.take(rows.step)
+        for own in (slice(first, first + size) for first in range(0, len(rows.step), size)):
+            yield rows.take(own), plain_batch(graphs.take(own), rows.sequence[own])
 
 
 def predict_steps(
-    network: Network,
-    members: list[Variables],
-    corpus: Corpus,
-    pieces: list[Piece],
-    length: int,
-    mirror: bool,
-    embed: bool,
+    network: Network, members: list[Variables], corpus: Corpus, spans: Spans, length: int, mirror: bool, embed: bool
 ) -> Outputs:
-    """Outputs for every step that a piece keeps, averaged over members and mirror images. Zero for other steps."""
+    """Outputs for every step that a span keeps, averaged over members and mirror images. Zero for other steps."""
     mesh = row_mesh(local=True)
     program, members = inference(network, mesh, embed), place(members, mesh, split=False)
     size = mesh.size * max(1, (CPU_STEPS if is_cpu(mesh) else ACCELERATOR_STEPS) // length)
     images = [place(np.full(size, mirrored), mesh, split=True) for mirrored in ((False, True) if mirror else (False,))]
 
-    def dispatch(rows: list[list[Piece]]) -> list[Outputs]:
-        graphs, sequence, _ = fill(corpus, rows + [[]] * (size - len(rows)), length)
-        batch = place(plain_batch(graphs, sequence), mesh, split=True)
-        return [program(member, batch._replace(mirror=image)) for member in members for image in images]
+    def dispatched() -> Iterator[tuple[Rows, list[Outputs]]]:
+        for rows, batch in _batches(corpus, spans, length, size):
+            batch = place(batch, mesh, split=True)
+            yield rows, [program(member, batch._replace(mirror=image)) for member in members for image in images]
 
-    def averaged(*versions: Any) -> np.ndarray:
-        mean = np.mean([np.asarray(version) for version in versions], axis=0)
-        return mean.reshape(size * length, *mean.shape[2:])
-
-    packed = pack(pieces, length)
-    batches = [packed[start : start + size] for start in range(0, len(packed), size)] or [[]]
     whole = None
-    for rows, versions in zip(batches, _one_ahead(map(dispatch, batches))):
-        means = jax.tree.map(averaged, *versions)
-        whole = whole or jax.tree.map(lambda mean: np.zeros((len(corpus.sequence), *mean.shape[1:]), np.float32), means)
-        here, there = _kept_steps(rows, length)
+    for rows, versions in one_ahead(dispatched()):
+        means = jax.tree.map(lambda *own: np.mean([np.asarray(version) for version in own], axis=0), *versions)
+        whole = whole or jax.tree.map(lambda mean: np.zeros((len(corpus.sequence), *mean.shape[2:]), np.float32), means)
         for into, mean in zip(jax.tree.leaves(whole), jax.tree.leaves(means)):
-            into[there] = mean[here]
+            into[rows.step[rows.kept]] = mean[rows.kept]
     assert whole
     return whole

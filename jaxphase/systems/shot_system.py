@@ -9,12 +9,11 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from pydantic import Field
 
+from jaxphase.datasets.batch import Batch
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Batch
-from jaxphase.datasets.packing import Piece, random_cuts, windows
+from jaxphase.datasets.packing import Spans, random_cuts, windows
 from jaxphase.errors import ConfigError
 from jaxphase.graphs.chains import OUTCOMES
-from jaxphase.metrics.ranking import auroc
 from jaxphase.models.contract import Outputs
 from jaxphase.registry import Part
 from jaxphase.runlength import offsets, owners
@@ -24,6 +23,7 @@ from jaxphase.systems.estimators import fit_logistic
 from jaxphase.systems.losses import StepLoss, binary_cross_entropy, model_penalty
 from jaxphase.systems.model_settings import NetworkConfig, network_for, network_groups
 from jaxphase.systems.network import Network, Variables, Weights
+from jaxphase.systems.scorers import Auroc, Validation
 from jaxphase.systems.system import Objective, ShotSystem, sigmoid
 
 
@@ -83,11 +83,6 @@ class ShotNetworkSystem(ShotSystem):
     @functools.cached_property
     def objectives(self) -> list[Objective]:
         config = self.config
-
-        def score(variables: Variables, corpus: Corpus) -> float:
-            area = auroc(corpus.targets[:, 0] > 0.5, np.nan_to_num(self.logits([variables], corpus)))
-            return 0.5 if area is None else area
-
         objective = Objective(
             name="shots",
             network=network_for(self.model, config, self.features, len(OUTCOMES), self.taxonomy),
@@ -95,8 +90,8 @@ class ShotNetworkSystem(ShotSystem):
             loss=ShotLoss(StepLoss.of(config.loss)),
             loss_weights={"auxiliary": config.loss.auxiliary, "penalty": config.loss.penalty},
             targets=lambda corpus: shot_targets(corpus.targets, corpus.lengths, config.loss),
-            pieces=lambda corpus, rng: random_cuts(corpus.starts, corpus.stops, config.train.row, rng),
-            score=score,
+            spans=lambda corpus, rng: random_cuts(corpus.starts, corpus.stops, config.train.row, rng),
+            validation=Validation(Auroc(self.blend), self.windows, lambda corpus: corpus.targets[:, 0] > 0.5, {}),
         )
         return [objective]
 
@@ -110,7 +105,7 @@ class ShotNetworkSystem(ShotSystem):
         heads = len(OUTCOMES) if self.config.loss.auxiliary else 1
         return tuple((index < heads) / heads for index in range(len(OUTCOMES)))
 
-    def windows(self, corpus: Corpus) -> list[Piece]:
+    def windows(self, corpus: Corpus) -> Spans:
         return windows(corpus.starts, corpus.stops, self.config.train.row, causal=True)
 
     def logits(self, members: list[Variables], corpus: Corpus) -> Float[np.ndarray, " steps"]:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.packing import Piece
+from jaxphase.datasets.packing import Spans
 from jaxphase.errors import ConfigError
 from jaxphase.graphs.tensors import Features
 from jaxphase.models.contract import Outputs
@@ -19,6 +19,7 @@ from jaxphase.systems.config import Config, TrainSettings
 from jaxphase.systems.losses import RowLoss
 from jaxphase.systems.network import Network, Variables, Weights
 from jaxphase.systems.prediction import predict_steps
+from jaxphase.systems.scorers import Validation
 from jaxphase.taxonomy import Taxonomy
 
 
@@ -44,10 +45,9 @@ class Objective:
     """Passed to the compiled step as values, so that networks which differ only in them can train together."""
     targets: Callable[[Corpus], dict[str, np.ndarray]]
     """Arrays with a value for each step, among them its `weight`."""
-    pieces: Callable[[Corpus, np.random.Generator], list[Piece]]
+    spans: Callable[[Corpus, np.random.Generator], Spans]
     """What one epoch trains on."""
-    score: Callable[[Variables, Corpus], float]
-    """On validation matches; higher is better."""
+    validation: Validation
 
     def prefix(self, member: int) -> str:
         """What the names of one member's weights start with."""
@@ -56,11 +56,8 @@ class Objective:
     def members(self, weights: Weights) -> list[Variables]:
         return [self.network.from_named(weights, self.prefix(member)) for member in range(self.settings.members)]
 
-    def predict(
-        self, members: list[Variables], corpus: Corpus, pieces: list[Piece], mirror: bool = True, embed: bool = False
-    ) -> Outputs:
-        mirror = mirror and self.settings.mirror
-        return predict_steps(self.network, members, corpus, pieces, self.settings.row, mirror, embed)
+    def predict(self, members: list[Variables], corpus: Corpus, spans: Spans, embed: bool = False) -> Outputs:
+        return predict_steps(self.network, members, corpus, spans, self.settings.row, self.settings.mirror, embed)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,14 +82,14 @@ class System(abc.ABC):
         """The trained networks' weights, plus whatever is fitted without the loop."""
         return weights
 
-    def windows(self, corpus: Corpus) -> list[Piece]:
-        """The pieces in which the first network reads every step of a corpus."""
+    def windows(self, corpus: Corpus) -> Spans:
+        """The spans in which the first network reads every step of a corpus."""
         raise ConfigError(f"the model '{self.model.name}' has no network")
 
     def embed(self, weights: Weights, corpus: Corpus) -> tuple[np.ndarray, np.ndarray | None]:
         """The first network's embeddings of steps and of players. Those of an ensemble's members are joined."""
-        pieces, objective = self.windows(corpus), self.objectives[0]
-        found = [objective.predict([member], corpus, pieces, embed=True) for member in objective.members(weights)]
+        spans, objective = self.windows(corpus), self.objectives[0]
+        found = [objective.predict([member], corpus, spans, embed=True) for member in objective.members(weights)]
         if found[0].steps is None:
             raise ConfigError(f"the model '{self.model.name}' gives no embeddings; return them from a method `outputs`")
         players = None if found[0].players is None else np.concatenate([own.players for own in found], axis=-1)  # type: ignore[arg-type]

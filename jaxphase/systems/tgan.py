@@ -7,7 +7,7 @@ from flax import nnx
 from jaxtyping import Array, Float
 from pydantic import Field
 
-from jaxphase.backend.arrays import MASKED
+from jaxphase.backend.softmax import MASKED
 from jaxphase.graphs.tensors import Features
 from jaxphase.models.backbone import Backbone
 from jaxphase.models.basics import MLP, Linear, Norm, numpy_rng

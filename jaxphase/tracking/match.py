@@ -145,7 +145,7 @@ class Match:
         events = fields.pop("events")._asdict()
         arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
         rest = json.dumps({name: value for name, value in fields.items() if name not in arrays})
-        np.savez(path, allow_pickle=False, rest=np.array(rest.encode()), **arrays, **events)
+        np.savez(path, rest=np.array(rest.encode()), **arrays, **events)  # type: ignore[arg-type]
 
     @classmethod
     def load(cls, path: Path) -> Self:

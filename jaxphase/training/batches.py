@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxphase.datasets.loader import Epoch
-from jaxphase.datasets.packing import PADDING, pack, random_cuts
+from jaxphase.datasets.batch import Augmentation
+from jaxphase.datasets.packing import pack, random_cuts
 from jaxphase.datasets.store import Dataset
 from jaxphase.models.contract import RowGraphs
 from jaxphase.runs.run import Run
@@ -50,10 +50,10 @@ def batches(
     corpus = data.corpus(features, list(matches or data.distinct(features, besides=data.manifest["split"]["test"])))
     corpus = run.reading(corpus, data.folder)[1] if run else corpus
     rng = np.random.default_rng(seed)
-    packed = pack(random_cuts(corpus.starts, corpus.stops, steps, rng), steps, rng)
-    for batch in Epoch(
-        corpus, {"labels": corpus.targets}, packed, steps, rows, (seed,), mirror, 0.0, slice(0, rows)
-    ).batches():
-        labels = batch.targets["labels"]
-        labels[batch.sequence == PADDING] = UNLABELLED
-        yield LabelledBatch(RowGraphs(batch.graphs, batch.mirror, corpus.features), batch.sequence, labels)
+    packed = pack(random_cuts(corpus.starts, corpus.stops, steps, rng), steps, rows, rng)
+    mirrored = Augmentation.draw(rng, (len(packed.step),), mirror, 0.0).mirror
+    for own in (slice(first, first + rows) for first in range(0, len(mirrored), rows)):
+        step, sequence, kept = packed.take(own)
+        labels = corpus.targets[step]
+        labels[~kept] = UNLABELLED
+        yield LabelledBatch(RowGraphs(corpus.take(step), mirrored[own], corpus.features), sequence, labels)

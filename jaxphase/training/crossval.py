@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxphase.backend.devices import is_main
+from jaxphase.backend.hosts import from_main
 from jaxphase.datasets.origins import in_words
 from jaxphase.datasets.store import Dataset, read_arrays
 from jaxphase.errors import ConfigError, OutputError
@@ -52,9 +52,8 @@ class _Plan(NamedTuple):
         if path.is_file() and path.stat().st_mtime_ns >= (path.parent / WEIGHTS).stat().st_mtime_ns:
             return read_arrays(path)
         outcome = Run.open(path.parent).outcome(self.data, [match])
-        if is_main():
-            with staged_file(path) as scratch:
-                np.savez_compressed(scratch, allow_pickle=False, **outcome)
+        with staged_file(path) as scratch:
+            np.savez_compressed(scratch, **outcome)  # type: ignore[arg-type]
         return outcome
 
     def runs(self, variant: Variant, seeds: int) -> dict[Path, Written]:
@@ -134,6 +133,22 @@ def _summary(plan: _Plan, entries: dict[str, tuple[int, dict[str, Any]]]) -> dic
     }
 
 
+def _open(plan: _Plan, names: list[str], overwrite: bool) -> tuple[dict[str, tuple[int, dict[str, Any]]], bool]:
+    """Claim the folder. Gives `_earlier`, and whether the last command here came to its end."""
+    require_free(plan.out, overwrite or (plan.out / SUMMARY).is_file())
+    earlier = _earlier(plan, names, overwrite)
+    if not (plan.out / SUMMARY).is_file():
+        write_json(plan.out / SUMMARY, {"models": {}})
+    return earlier, not (plan.out / _UNFINISHED).is_file()
+
+
+def _close(plan: _Plan, entries: dict[str, tuple[int, dict[str, Any]]]) -> dict[str, Any]:
+    summary = _summary(plan, entries)
+    write_json(plan.out / SUMMARY, summary)
+    (plan.out / _UNFINISHED).unlink()
+    return summary
+
+
 def crossval(
     configs: Sequence[str | Path | Config],
     data: str | Path | Dataset,
@@ -162,27 +177,17 @@ def crossval(
     chosen = variants([configs] if isinstance(configs, str | Path) else configs, overrides)
     with held(out) as out:
         plan = _plan([variant.written.checked() for variant in chosen], Dataset.open(data), out, one_split)
-        require_free(out, overwrite or (out / SUMMARY).is_file())
-        earlier = _earlier(plan, [variant.name for variant in chosen], overwrite)
-        if is_main() and not (out / SUMMARY).is_file():
-            write_json(out / SUMMARY, {"models": {}})
-
         # After an interruption, finished folds are not repeated. Old runs go once all the new ones are whole.
-        repeat = not (out / _UNFINISHED).is_file()
+        earlier, repeat = from_main(lambda: _open(plan, [variant.name for variant in chosen], overwrite))
         titles = {
             PendingRun(written, plan.data, folder, overwrite, repeat): f"{variant.name}, {folder.name}"
             for variant in chosen
             for folder, written in plan.runs(variant, seeds).items()
         }
-        if is_main():
-            write_text(out / _UNFINISHED, "")
+        from_main(lambda: write_text(out / _UNFINISHED, ""))
         finish_all(list(titles), together, progress, titles.__getitem__)
         for run in titles:
             run.replace_old_run()
 
         own = {variant.name: (seeds, variant.swept) for variant in chosen}
-        summary = _summary(plan, earlier | own if len(own) == 1 else own | earlier)
-        if is_main():
-            write_json(out / SUMMARY, summary)
-            (out / _UNFINISHED).unlink()
-    return summary
+        return from_main(lambda: _close(plan, earlier | own if len(own) == 1 else own | earlier))

@@ -12,9 +12,9 @@ import scipy.ndimage
 import scipy.special
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxphase.datasets.batch import Batch
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.datasets.loader import Batch
-from jaxphase.datasets.packing import Piece, random_cuts
+from jaxphase.datasets.packing import Spans, random_cuts
 from jaxphase.datasets.store import Dataset
 from jaxphase.graphs.tensors import Graphs
 from jaxphase.models.contract import Outputs
@@ -130,7 +130,7 @@ class Corrections:
         }
         return {name: values.astype(np.float32) for name, values in targets.items()}
 
-    def pieces(self, row: int, rng: np.random.Generator) -> list[Piece]:
+    def spans(self, row: int, rng: np.random.Generator) -> Spans:
         corpus = self.corpus
         has_correction = np.bincount(corpus.sequence, self.corrected) > 0
         own, others = corpus.lengths[has_correction].sum(), corpus.lengths[~has_correction].sum()
@@ -148,7 +148,7 @@ class Corrections:
             objective,
             loss=anchored_loss,
             targets=lambda _: targets,
-            pieces=lambda _, rng: larger.pieces(objective.settings.row, rng),
+            spans=lambda _, rng: larger.spans(objective.settings.row, rng),
         )
         return anchored, larger.corpus
 

@@ -1,25 +1,27 @@
 """The one training loop."""
 
 import contextlib
+import functools
 import signal
 import threading
 import time
 from collections.abc import Iterator
 
-import jax
-import numpy as np
 import rich.console
 import rich.progress
-from jax.experimental import multihost_utils
 
-from jaxphase.backend.devices import is_main, row_mesh
+from jaxphase.backend.hosts import from_main, is_main, largest
+from jaxphase.buckets import upload
 from jaxphase.errors import TrainingError
+from jaxphase.training.checkpoints import Writer
+from jaxphase.training.feed import Ready
+from jaxphase.training.lockstep import Lockstep
 from jaxphase.training.memory import running_out
-from jaxphase.training.step import make_step, stacked
 from jaxphase.training.trainer import Trainer
 
-_IN_FLIGHT = 4
-_HOSTS_AGREE_EVERY = 20
+DISPATCH_SECONDS = 4.0
+"""A dispatch cannot be interrupted, so it gets no more steps than take about this long."""
+_REPORT_SECONDS = 1.0
 
 
 @contextlib.contextmanager
@@ -33,15 +35,6 @@ def _stop_requests() -> Iterator[list[int]]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-def _on_any_host(step: int, *flags: bool) -> list[bool]:
-    """Hosts must all save at the same step, and exchange their flags only now and then."""
-    if jax.process_count() == 1:
-        return list(flags)
-    if step % _HOSTS_AGREE_EVERY:
-        return [False] * len(flags)
-    return multihost_utils.process_allgather(np.array(flags)).any(axis=0).tolist()
 
 
 def _progress_bar(shown: bool) -> rich.progress.Progress:
@@ -62,49 +55,56 @@ def _note(trainer: Trainer) -> str:
     return note if latest["validation"] is None else f"{note}, best validation {trainer.progress.best_score:.3f}"
 
 
+class _Loop:
+    """When to save, when to report and when to stop. All hosts decide alike, between dispatches."""
+
+    def __init__(self, group: Lockstep, writer: Writer, stops: list[int]) -> None:
+        self.group, self.writer, self.stops = group, writer, stops
+        self.interval = group.trainers[0].objective.settings.checkpoint_seconds
+        self.saved = self.reported = time.monotonic()
+
+    def _save(self, trainers: list[Trainer]) -> None:
+        jobs = [job for trainer in trainers for job in (trainer.saving(), trainer.reporting())]
+        self.writer.start([*jobs, functools.partial(upload, trainers[0].checkpoints.folder)])
+
+    def after_dispatch(self, steps: int, started: float) -> None:
+        group = self.group
+        group.states.loss.block_until_ready()
+        now = time.monotonic()
+        must_stop, unsaved, step_seconds = largest(bool(self.stops), now - self.saved, (now - started) / steps)
+        group.stride = max(int(min(DISPATCH_SECONDS, self.interval) / step_seconds), 1)
+        if must_stop or unsaved > self.interval:
+            group.synchronise()
+            self._save(group.active)
+            self.saved = time.monotonic()
+        if must_stop:
+            from_main(self.writer.wait)
+            raise TrainingError("stopped on request, after saving a checkpoint; the same command carries on")
+
+    def after_epoch(self, done: list[Trainer]) -> None:
+        if done:
+            self._save(done)
+        elif self.writer.is_idle and time.monotonic() - self.reported > _REPORT_SECONDS:
+            self.writer.start([trainer.reporting() for trainer in self.group.active])
+            self.reported = time.monotonic()
+
+
 def fit(trainers: list[Trainer], title: str, show_progress: bool) -> None:
-    """Train to the end, in lockstep. The trainers share a network, a loss and a batch shape. Each keeps its `best`."""
-    active = trainers = [trainer for trainer in trainers if not trainer.progress.done]
-    if not trainers:
-        return
-    objective = trainers[0].objective
-    train_step = make_step(objective.network, objective.loss, row_mesh())
-    last_tick = last_save = time.monotonic()
-
-    def tick() -> None:
-        nonlocal last_tick
-        elapsed, last_tick = time.monotonic() - last_tick, time.monotonic()
-        for trainer in active:
-            trainer.progress.seconds += elapsed
-
-    with _progress_bar(show_progress) as bar, _stop_requests() as stops, running_out():
-        line = bar.add_task(title, total=1.0, note="compiling")
-        batches, step = {trainer: trainer.next_batch() for trainer in trainers}, 0
-        while active:
-            step += 1
-            if step % _IN_FLIGHT == 0:
-                trainers[0].state.loss.block_until_ready()
-            settings = stacked([trainer.hyperparameters() for trainer in trainers])
-            states = train_step([trainer.state for trainer in trainers], list(batches.values()), *settings)
-            for trainer, state in zip(trainers, states):
-                trainer.state = state
-
-            for trainer in active:
-                trainer.progress.batch += 1
-                if trainer.progress.batch == len(trainer.epoch):
-                    trainer.finish_epoch(tick)
-                    bar.update(line, note=_note(trainer))
-                if not trainer.progress.done:
-                    batches[trainer] = trainer.next_batch()
-            active = [trainer for trainer in active if not trainer.progress.done]
-            bar.update(line, completed=min((trainer.share_done() for trainer in active), default=1.0))
-
-            is_due = time.monotonic() - last_save > objective.settings.checkpoint_seconds
-            must_stop, is_due = _on_any_host(step, bool(stops), is_due)
-            if must_stop or is_due:
-                tick()
-                for trainer in active:
-                    trainer.save()
-                last_save = time.monotonic()
-            if must_stop:
-                raise TrainingError("stopped on request, after saving a checkpoint; the same command carries on")
+    """Train to the end, in lockstep. Each trainer keeps its `best`."""
+    with _progress_bar(show_progress) as bar, _stop_requests() as stops, running_out(), Writer() as writer:
+        writer.start([trainer.reporting() for trainer in trainers])
+        if all(trainer.progress.done for trainer in trainers):
+            return
+        line, group = bar.add_task(title, total=1.0, note="compiling"), Lockstep(trainers)
+        loop, pages = _Loop(group, writer, stops), group.feed.pages()
+        page: Ready | None = next(pages)
+        while page and group.active:
+            following = functools.cache(lambda: next(pages, None))
+            for steps, started in group.train(page):
+                following()  # while the devices work
+                loop.after_dispatch(steps, started)
+                bar.update(line, completed=group.share_done(page.epoch))
+            if page.ends_epoch:
+                loop.after_epoch(group.finish_epoch(page.epoch))
+                bar.update(line, note=_note(max(trainers, key=lambda trainer: trainer.progress.epoch)))
+            page = following()

@@ -1,6 +1,7 @@
 """A run folder on its way to being finished."""
 
 import hashlib
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from jaxphase import __version__
-from jaxphase.backend.devices import all_hosts_here, is_main
+from jaxphase.backend.hardware import Hardware, find_hardware
+from jaxphase.backend.hosts import from_main
+from jaxphase.buckets import upload
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.store import Dataset
 from jaxphase.errors import ConfigError
@@ -22,6 +25,7 @@ from jaxphase.systems.config import Config, nested
 from jaxphase.systems.config_files import Written, changed
 from jaxphase.systems.network import OCCLUDED_BY, Variables, Weights
 from jaxphase.systems.system import Objective
+from jaxphase.training.defaults import filling
 from jaxphase.training.fine_tuning import Corrections
 from jaxphase.training.memory import require_room
 from jaxphase.training.splits import resolve_split
@@ -43,8 +47,8 @@ class PendingRun:
         """Settles the config, and claims the folder. `repeat` is as for `runs.folder.place_for`."""
         self.data, self.out = data, out
         require_room(written)
-        if is_main() and not (out / WEIGHTS).is_file():
-            run_folder.replace_with_finished(out)
+        found = find_hardware()
+        self.hardware = from_main(lambda: self._hardware(found, overwrite, repeat))
         config = written.checked()
         self.start = starting_run(config, data)
         config = continuing(self.start, written, data) if self.start else config
@@ -55,6 +59,7 @@ class PendingRun:
 
         self.matches, validation = list(self.config.split.train or ()), list(self.config.split.validation or ())
         self.train, self.validation = self._corpus(self.matches), self._corpus(validation) if validation else None
+        self.config = filling(self.hardware, self.config, written, len(self.train.sequence))
         self.corrections = self._corrections(self.start) if self.start else None
         self.taxonomy = self.corrections.permitting(data.taxonomy) if self.corrections else data.taxonomy
         self.system = system_of(self.config, self.train.features, self.taxonomy)
@@ -63,11 +68,20 @@ class PendingRun:
         self.histories: dict[tuple[str, int], History] = {}
 
         record = self._record(self.matches + validation)
-        self.folder, begun = run_folder.place_for(out, record, overwrite, repeat)
-        all_hosts_here("checked")
-        if is_main() and not begun:
-            run_folder.begin(self.folder, record)
-        all_hosts_here("claimed")
+        self.folder, self.finished = from_main(lambda: self._claim(record, overwrite, repeat))
+
+    def _hardware(self, found: Hardware, overwrite: bool, repeat: bool) -> dict[str, Any]:
+        """A run that carries on keeps the defaults of the hardware on which it began."""
+        if not (self.out / WEIGHTS).is_file():
+            run_folder.replace_with_finished(self.out)
+        return run_folder.recorded_hardware(self.out, overwrite, repeat) or found._asdict()
+
+    def _claim(self, record: dict[str, Any], overwrite: bool, repeat: bool) -> tuple[Path, bool]:
+        """The folder in which this run trains, and whether it has finished there."""
+        folder, begun = run_folder.place_for(self.out, record, overwrite, repeat)
+        if not begun:
+            run_folder.begin(folder, record)
+        return folder, (folder / WEIGHTS).is_file()
 
     def _corpus(self, matches: list[str]) -> Corpus:
         corpus = self.data.corpus(feature_set(self.config), matches)
@@ -88,6 +102,7 @@ class PendingRun:
             "format_version": RUN_FORMAT,
             "jaxphase": __version__,
             "config": nested(self.config.flat()),
+            "hardware": self.hardware,
             "parts": _plugged_in_parts(self.config),
             "taxonomy": self.taxonomy.model_dump(mode="json"),
             "features": self.train.features._asdict(),
@@ -101,29 +116,24 @@ class PendingRun:
         }
         return json.loads(json.dumps(record))
 
-    @property
-    def finished(self) -> bool:
-        return (self.folder / WEIGHTS).is_file()
-
     def trainer(self, objective: Objective, member: int) -> Trainer:
         initial, corpus = objective.network.initial(objective.settings.seed, member), self.train
         if self.start:
             initial = starting_variables(self.start, objective, member, initial, self.data)
         if self.corrections:
             objective, corpus = self.corrections.lesson(self.system, objective, initial)
-        if not objective.pieces(corpus, np.random.default_rng(0)):
+        if not len(objective.spans(corpus, np.random.default_rng(0)).start):
             raise ConfigError(f"the training matches have no labels for the network '{objective.name}'")
 
         def report(history: History) -> None:
+            written = len(self.histories.get((objective.name, member), history))
             self.histories[objective.name, member] = history
-            if is_main():
-                self._write_metrics()
-                if objective.settings.tensorboard and history:
-                    _to_tensorboard(self.folder / "tensorboard" / f"{objective.name}.{member}", history[-1])
+            self._write_metrics()
+            if objective.settings.tensorboard and history[written:]:
+                _to_tensorboard(self.folder / "tensorboard" / f"{objective.name}.{member}", history[written:])
 
         checkpoints = self.folder / "checkpoints" / f"{objective.name}.{member}"
-        with writing(checkpoints):
-            return Trainer(objective, corpus, self.validation, initial, member, checkpoints, report)
+        return Trainer(objective, corpus, self.validation, initial, member, checkpoints, report)
 
     def _write_metrics(self) -> None:
         lines = [
@@ -138,29 +148,27 @@ class PendingRun:
 
     def finish(self) -> None:
         """Once every network has been kept."""
+        from_main(self._finish)
+
+    def _finish(self) -> None:
         if self.start and self.corrections and "frequency" in self.start.weights:
             self.weights["frequency"] = self.start.weights["frequency"]
         weights = self.system.finish(self.weights, self.train, self.validation)
         if self.corrections:
             outcome = self.corrections.outcome(self.system.predict(weights, self.train).decoded, self.taxonomy.names)
-            if is_main():
-                write_json(self.folder / run_folder.FINE_TUNING, outcome)
-        if is_main():
-            with staged_file(self.folder / WEIGHTS) as scratch:
-                np.savez(scratch, allow_pickle=False, **weights)
-        all_hosts_here("finished")
+            write_json(self.folder / run_folder.FINE_TUNING, outcome)
+        with staged_file(self.folder / WEIGHTS) as scratch:
+            np.savez(scratch, **weights)  # type: ignore[arg-type]
+        upload(self.folder)
 
     def replace_old_run(self) -> None:
-        if is_main() and self.folder != self.out:
-            run_folder.replace_with_finished(self.out)
-        self.folder = self.out
-        all_hosts_here("replaced")
+        from_main(lambda: run_folder.replace_with_finished(self.out) if self.folder != self.out else None)
 
 
-def _to_tensorboard(folder: Path, line: dict[str, Any]) -> None:
+def _to_tensorboard(folder: Path, lines: History) -> None:
     from tensorboardX import SummaryWriter
 
     with writing(folder), SummaryWriter(str(folder)) as writer:
-        for key in ("loss", "validation"):
+        for line, key in itertools.product(lines, ("loss", "validation")):
             if line[key] is not None:
                 writer.add_scalar(key, line[key], line["epoch"])

@@ -1,23 +1,24 @@
-"""The training step: one compiled program, with no transfer to the host."""
+"""The training steps: many in one compiled program, with no transfer to the host."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax.sharding import PartitionSpec
 from jaxtyping import Array, Float
 
-from jaxphase.backend.compiling import barrier, compiled
-from jaxphase.backend.devices import ROWS, chunked
-from jaxphase.datasets.loader import Batch
+from jaxphase.backend.compiling import barrier
+from jaxphase.backend.devices import ROWS, SPLIT, WHOLE, chunked, on_each_device
+from jaxphase.datasets.batch import Batch
 from jaxphase.datasets.packing import PADDING
 from jaxphase.systems.losses import RowLoss
 from jaxphase.systems.network import Leaves, Network, Variables
 from jaxphase.systems.system import Objective
+from jaxphase.training.plans import Page
+from jaxphase.training.shards import Table
 
 WARM_UP = 0.05
 """The share of one cycle over which the learning rate rises to its peak."""
@@ -34,26 +35,42 @@ class State(NamedTuple):
 
 
 class Hyperparameters(NamedTuple):
-    """The settings that are values of the compiled step, and so may differ between networks that train together."""
+    """The values of a dispatch, which may differ between networks that train together."""
 
-    learning_rate: Any
+    first: Any
+    stop: Any
+    """The batches of the page that this network learns from."""
     progress: Any
-    """How far through the cycle this step is, from 0 to 1."""
+    pace: Any
+    """How far through the cycle, from 0 to 1, the page's first batch is, and how much further each next one."""
+    learning_rate: Any
     weight_decay: Any
     clip: Any
     average: Any
     loss_weights: dict[str, Any]
 
     @classmethod
-    def of(cls, objective: Objective, progress: float) -> "Hyperparameters":
+    def of(cls, objective: Objective, batches: range, progress: float, pace: float) -> "Hyperparameters":
         own = objective.settings
-        progress = progress if own.schedule == "one_cycle" else WARM_UP
-        return cls(own.learning_rate, progress, own.weight_decay, own.clip, own.average, objective.loss_weights)
+        cycle = (progress, pace) if own.schedule == "one_cycle" else (WARM_UP, 0.0)
+        optimiser = own.learning_rate, own.weight_decay, own.clip, own.average
+        return cls(batches.start, batches.stop, *cycle, *optimiser, objective.loss_weights)
 
 
-def stacked(members: list[Hyperparameters]) -> tuple[Float[np.ndarray, "members values"], Any]:
-    """As one array, since each argument of a compiled program costs time in every call."""
-    return np.array([jax.tree.leaves(own) for own in members], np.float32), jax.tree.structure(members[0])
+def stacked(members: Sequence[Any], dtype: Any = None) -> Any:
+    """Trees of one structure as one, on the host, whose arrays have a first axis of members."""
+    return jax.tree.map(lambda *values: np.array(values, dtype), *members)
+
+
+def over_members(function: Callable) -> Callable:
+    """`jax.vmap`, except that a single member is computed as if it were alone."""
+
+    def mapped(*arguments: Any) -> Any:
+        if len(jax.tree.leaves(arguments)[0]) > 1:
+            return jax.vmap(function)(*arguments)
+        return jax.tree.map(lambda own: own[None], function(*jax.tree.map(lambda own: own[0], arguments)))
+
+    return mapped
 
 
 def _optimiser(learning_rate: Any = 0.0, weight_decay: Any = 0.0, clip: Any = 1.0) -> optax.GradientTransformation:
@@ -105,41 +122,51 @@ def _mean_state(old: Array, total: Array, rows: Array) -> Array:
     return (mean if jnp.issubdtype(old.dtype, jnp.floating) else mean.round()).astype(old.dtype)
 
 
-@functools.lru_cache(maxsize=16)
-def make_step(network: Network, loss: RowLoss, mesh: Any) -> Callable:
-    """AdamW with clipping, a one-cycle schedule and a moving average of the weights.
+def _update(network: Network, loss: RowLoss, state: State, rows: Batch, settings: Hyperparameters) -> State:
+    """AdamW with clipping, a one-cycle schedule and a moving average of the weights."""
+    sums = _summed_over_rows(network, loss, state.variables, rows, settings.loss_weights)
+    counts = rows.targets["weight"].sum(), (rows.sequence[:, 0] != PADDING).sum() if sums.state else 0
+    sums, (weight, real_rows) = jax.lax.psum((sums, counts), ROWS)
+    weight = jnp.maximum(weight, 1e-6)
 
-    The step takes a list of states, a batch for each, and their `stacked` hyperparameters. More than one, such as the
-    folds of a cross-validation, train together under `vmap`.
+    learning_rate = settings.learning_rate * _one_cycle(settings.progress * _CYCLE)
+    optimiser = _optimiser(learning_rate, settings.weight_decay * network.decayed, settings.clip)
+    updates, optimiser_state = optimiser.update(sums.gradient / weight, state.optimiser, state.variables.weights)
+    weights = optax.apply_updates(state.variables.weights, updates)
+
+    steps = optax.tree_utils.tree_get(optimiser_state, "count")
+    decay = jnp.minimum(settings.average, steps / (steps + 9))
+    average = optax.incremental_update(weights, state.average, 1 - decay)
+    module_state = tuple(_mean_state(old, new, real_rows) for old, new in zip(state.variables.state, sums.state))
+    return State(Variables(weights, module_state), average, optimiser_state, state.loss + sums.loss / weight)
+
+
+@functools.lru_cache(maxsize=16)
+def make_steps(network: Network, loss: RowLoss, mesh: Any, is_copied: bool) -> Callable:
+    """A program that trains on batches of a page, gathering each from the table, which is on each device or split.
+
+    States and hyperparameters are `stacked`. Several, such as the folds of a cross-validation, train under `vmap`.
     """
 
-    def update(state: State, rows: Batch, settings: Hyperparameters) -> State:
-        sums = _summed_over_rows(network, loss, state.variables, rows, settings.loss_weights)
-        counts = rows.targets["weight"].sum(), (rows.sequence[:, 0] != PADDING).sum() if sums.state else 0
-        sums, (weight, real_rows) = jax.lax.psum((sums, counts), ROWS)
-        weight = jnp.maximum(weight, 1e-6)
+    def train_steps(states: State, table: Table, page: Page, settings: Hyperparameters) -> State:
+        members = len(states.loss)
 
-        learning_rate = settings.learning_rate * _one_cycle(settings.progress * _CYCLE)
-        optimiser = _optimiser(learning_rate, settings.weight_decay * network.decayed, settings.clip)
-        updates, optimiser_state = optimiser.update(sums.gradient / weight, state.optimiser, state.variables.weights)
-        weights = optax.apply_updates(state.variables.weights, updates)
+        def step(number: Array, states: State) -> State:
+            def of_member(state: State, member: Array, own: Page, settings: Hyperparameters) -> State:
+                targets = {name: values[own.step, member] for name, values in table.targets.items()}
+                rows = Batch(table.gather(own.step, network.features), own.sequence, *own.augmentation, targets)
+                now = settings._replace(progress=settings.progress + number * settings.pace)
+                new, takes_part = (
+                    _update(network, loss, state, rows, now),
+                    (settings.first <= number) & (number < settings.stop),
+                )
+                return new if members == 1 else optax.tree_utils.tree_where(takes_part, new, state)
 
-        steps = optax.tree_utils.tree_get(optimiser_state, "count")
-        decay = jnp.minimum(settings.average, steps / (steps + 9))
-        average = optax.incremental_update(weights, state.average, 1 - decay)
-        module_state = tuple(_mean_state(old, new, real_rows) for old, new in zip(state.variables.state, sums.state))
-        return State(Variables(weights, module_state), average, optimiser_state, state.loss + sums.loss / weight)
+            batch = jax.tree.map(lambda own: own[:, number].swapaxes(0, 1), page)
+            return over_members(of_member)(states, np.arange(members), batch, settings)
 
-    def on_device(states: list[State], batches: list[Batch], settings: Hyperparameters) -> list[State]:
-        if len(states) == 1:
-            return [update(states[0], batches[0], jax.tree.map(lambda values: values[0], settings))]
-        state, rows = jax.tree.map(lambda *parts: jnp.stack(parts), *zip(states, batches))
-        together = jax.vmap(update)(state, rows, settings)
-        return [jax.tree.map(lambda array, member=member: array[member], together) for member in range(len(states))]
+        first, stop = settings.first.min().astype(jnp.int32), settings.stop.max().astype(jnp.int32)
+        return jax.lax.fori_loop(first, stop, step, states)
 
-    def train_step(states: list[State], batches: list[Batch], values: Array, structure: Any) -> list[State]:
-        whole, split = PartitionSpec(), PartitionSpec(ROWS)
-        sharded = jax.shard_map(on_device, mesh=mesh, in_specs=(whole, split, whole), out_specs=whole, check_vma=False)
-        return sharded(states, batches, jax.tree.unflatten(structure, list(values.T)))
-
-    return compiled(train_step, mesh, donate_argnums=0, static_argnums=3)
+    inputs = WHOLE, WHOLE if is_copied else SPLIT, SPLIT, WHOLE
+    return on_each_device(train_steps, mesh, inputs, WHOLE, network.matmul_precision, donate_argnums=0)

@@ -2,50 +2,52 @@
 
 import collections
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from jaxphase.backend.devices import is_cpu, is_main, row_mesh
+from jaxphase.backend.devices import is_cpu, row_mesh
+from jaxphase.backend.hardware import find_hardware
+from jaxphase.backend.hosts import from_main
+from jaxphase.buckets import upload
 from jaxphase.datasets.store import Dataset
-from jaxphase.files import local_path
 from jaxphase.ownership import locked
-from jaxphase.runs.run import Run
+from jaxphase.runs.run import Run, read_run
 from jaxphase.systems.config import Config
 from jaxphase.systems.config_files import Overrides, read_config
 from jaxphase.systems.system import Objective
+from jaxphase.training.defaults import most_together
 from jaxphase.training.loop import fit
 from jaxphase.training.pending import PendingRun
 
 
-def held(out: str | Path) -> contextlib.AbstractContextManager[Path]:
-    """The output folder, locked by the one host that writes it."""
-    return locked(out) if is_main() else contextlib.nullcontext(local_path(out))
+@contextlib.contextmanager
+def held(out: str | Path) -> Iterator[Path]:
+    """The output folder, locked by the main host. The others know its path there, and never use it."""
+    with contextlib.ExitStack() as stack:
+        yield from_main(lambda: stack.enter_context(locked(out)))
 
 
 def _groups(runs: list[PendingRun], together: bool) -> list[list[tuple[PendingRun, Objective, int]]]:
-    """Every network that is to be trained, with its run and member. Those of one group share a compiled step."""
+    """Every network that is to be trained, with its run and member. Those of one group share compiled programs."""
     groups: dict[Any, list] = {}
     for run in runs:
         for objective in run.objectives:
-            settings = objective.settings
-            shape = (
-                objective.name,
-                objective.network,
-                objective.loss,
-                bool(run.corrections),
-                settings.batch,
-                settings.row,
-            )
+            settings, scorer = objective.settings, run.validation and objective.validation.scorer
+            kind = objective.name, objective.network, objective.loss, bool(run.corrections), scorer
             for member in range(settings.members):
-                groups.setdefault(shape if together else len(groups), []).append((run, objective, member))
-    return list(groups.values())
+                key = (*kind, settings.batch, settings.row) if together else len(groups)
+                groups.setdefault(key, []).append((run, objective, member))
+    hardware = find_hardware()
+    sizes = [most_together(hardware, group[0][1].settings) for group in groups.values()]
+    return [group[at : at + size] for group, size in zip(groups.values(), sizes) for at in range(0, len(group), size)]
 
 
 def finish_all(
     runs: list[PendingRun], together: bool | None, progress: bool, title: Callable[[PendingRun], str]
 ) -> None:
     """On an accelerator, networks of one shape train together under `vmap`, unless told not to."""
+    from_main(lambda: upload(runs[0].folder))  # which shows at once whether a URL can be written
     runs = [run for run in runs if not run.finished]
     groups = _groups(runs, not is_cpu(row_mesh()) if together is None else together)
     untrained = collections.Counter(run for group in groups for run, _, _ in group)
@@ -90,4 +92,4 @@ def train(
         run = PendingRun(written, Dataset.open(data), folder, overwrite)
         finish_all([run], together, progress, lambda own: own.config.name)
         run.replace_old_run()
-        return Run.open(folder)
+        return Run.of(*from_main(lambda: read_run(folder)))

@@ -8,6 +8,7 @@ import jaxphase
 from jaxphase.analysis.explainer import gated_logits, learn_masks
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.graphs.tensors import Features, Graphs, Sequences
+from jaxphase.metrics.ranking import auroc
 from jaxphase.systems.catalogue import system_of
 from jaxphase.systems.config_files import load_config
 from jaxphase.taxonomy import load_taxonomy
@@ -39,7 +40,7 @@ def test_the_explainer_finds_a_planted_cause(tmp_path):
     objective = system.objectives[0]
     job = Trainer(objective, train, None, objective.network.initial(0), 0, tmp_path, lambda _: None)
     fit([job], "", show_progress=False)
-    assert objective.score(job.best, test) > 0.8
+    assert auroc(test.targets[:, 0] > 0.5, system.logits([job.best], test)) > 0.8
 
     masks = learn_masks(system, [job.best], test)
     nodes = masks.nodes.reshape(40, 3, 22, 5)[shot]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxphase.decoding.filters import filter_runs, fix
-from jaxphase.decoding.viterbi import decode
+from jaxphase.decoding.viterbi import Rules, decode
 from jaxphase.taxonomy import Phase, Taxonomy, load_taxonomy
 
 PHASES = (
@@ -33,7 +33,7 @@ def test_viterbi_against_every_path(lengths, seed):
     rng, cuts = np.random.default_rng(seed), np.cumsum(lengths)[:-1]
     scores, switch = 2 * rng.normal(size=(sum(lengths), 3)), rng.normal(size=sum(lengths))
     expected = [label for own in zip(np.split(scores, cuts), np.split(switch, cuts)) for label in brute_force(*own)]
-    assert decode(scores, switch, np.array(lengths), TAXONOMY, rate=1).tolist() == expected
+    assert decode(scores, switch, np.array(lengths), Rules.of(TAXONOMY, rate=1)).tolist() == expected
 
 
 def labels(text):

@@ -14,6 +14,7 @@ import pytest
 
 import jaxphase
 from jaxphase.bundled import bundled
+from jaxphase.datasets.batch import Augmentation, Batch
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.graphs.build import build_graphs
 from jaxphase.graphs.chains import find_chains
@@ -23,11 +24,18 @@ from jaxphase.systems.config_files import load_config
 from jaxphase.systems.system import Objective
 from jaxphase.taxonomy import load_taxonomy
 from jaxphase.training import trainer
+from jaxphase.training.lockstep import Lockstep
 
 PAPER = load_taxonomy("paper")
-# These are read for every system alike. `test_train` and `test_fine_tuning` show their effect.
+# These are read for every system alike. The tests of `training` show their effect.
 IN_THE_LOOP = ("name", "model", "features", "split.", "train.init", "train.patience", "train.members")
-IN_THE_LOOP += ("train.checkpoint_seconds", "train.tensorboard", "loss.corrections")
+IN_THE_LOOP += (
+    "train.checkpoint_seconds",
+    "train.tensorboard",
+    "loss.corrections",
+    "train.data_gb",
+    "train.matmul_precision",
+)
 OTHERS = {"graph.backbone": "sage", "loss.name": "focal", "temporal.neck": "none", "graph.edges": "all"}
 
 
@@ -83,13 +91,16 @@ def effects(config, tmp_path):
     system, weights = system_of(config, corpus.features, PAPER), {"frequency": np.arange(1, 7) / 21}
     for objective in system.objectives[:1]:
         own = trainer.Trainer(objective, corpus, None, objective.network.initial(0), 0, tmp_path, lambda _: None)
-        batches = [own.epoch[index] for index in range(len(own.epoch))]
-        yield own.hyperparameters()._replace(loss_weights=None), own.share_done(ahead=1), batches
+        group = Lockstep([own])
+        ready = next(group.feed.pages())
+        yield group._settings(ready, 0, range(1))._replace(loss_weights=None), ready.page, ready.table.targets
     weights = weights if system.objectives else system.finish({}, corpus, None)
     if not system.objectives or hasattr(system, "decoded"):
         yield system.predict(weights, corpus)
     for objective in system.objectives[:1]:
-        row = jax.tree.map(lambda array: array[0], own.epoch[0])
+        step = np.arange(objective.settings.row)
+        targets = {name: values[step] for name, values in objective.targets(corpus).items()}
+        row = Batch(corpus.take(step), 0 * step, *Augmentation.none(), targets)
         yield traced(objective.network, objective.loss, Shapes(row, objective.loss_weights))
         yield objective.loss_weights
 

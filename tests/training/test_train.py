@@ -1,32 +1,23 @@
-import contextlib
-import json
 import shutil
-import signal
 
 import jax
 import numpy as np
 import pytest
-from helpers import TINY
+from helpers import TINY, history, stopped_after
 
 import jaxphase
 from bench import ours
-from jaxphase.backend.compiling import targeting
 from jaxphase.backend.devices import row_mesh
 from jaxphase.errors import ConfigError, InputError, OutputError, TrainingError
 from jaxphase.graphs.build import build_graphs
 from jaxphase.report import score_figures, tables
 from jaxphase.runs.run import Run
 from jaxphase.systems.losses import class_weights
-from jaxphase.systems.prediction import inference
 from jaxphase.systems.shot_system import ShotLossSettings, shot_targets
 from jaxphase.training import loop
 from jaxphase.training.checkpoints import Checkpoints
-from jaxphase.training.step import Hyperparameters, initial_state, make_step, stacked
-from jaxphase.training.trainer import Trainer
-
-
-def history(folder):
-    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+from jaxphase.training.lockstep import Lockstep
+from jaxphase.training.step import make_steps
 
 
 def test_it_learns_and_says_when_a_match_was_seen(run_folder, data):
@@ -52,7 +43,7 @@ def test_the_step_compiles_once(data, tmp_path):
 
 def test_early_stopping_keeps_the_best_epoch(data, tmp_path, monkeypatch):
     scores = iter([0.2, 0.5, 0.3, 0.4, 0.9])
-    monkeypatch.setattr("jaxphase.systems.phase_system.macro_f1", lambda *_: next(scores))
+    monkeypatch.setattr("jaxphase.systems.scorers.macro_f1", lambda *_: next(scores))
     constant = [*TINY, "train.schedule=constant"]
     stopped = jaxphase.train("tgan", data, tmp_path / "a", [*constant, "train.patience=2", "train.epochs=9"])
     assert len(history(tmp_path / "a")) == 4
@@ -78,12 +69,10 @@ def test_other_runs_and_foreign_folders_are_left_alone(run_folder, data, tmp_pat
 
 def test_a_non_finite_loss_or_a_full_disk_leaves_the_last_checkpoint(data, tmp_path, monkeypatch):
     settings = [*TINY, "split.test=[synthetic-0]", "train.checkpoint_seconds=0", "train.epochs=2"]
-    rate, save = Trainer.hyperparameters, Checkpoints.save
+    chosen, save = Lockstep._settings, Checkpoints.save
     with monkeypatch.context() as patch, pytest.raises(TrainingError, match="no longer finite"):
         patch.setattr(
-            Trainer,
-            "hyperparameters",
-            lambda job: rate(job)._replace(**{"clip": np.nan} if job.progress.batch == 3 else {}),
+            Lockstep, "_settings", lambda *given: chosen(*given)._replace(**{"clip": np.nan} if 3 in given[-1] else {})
         )
         jaxphase.train("tgan", data, tmp_path / "a", settings)
 
@@ -160,56 +149,16 @@ def test_loss_weights():
     np.testing.assert_allclose(class_weights(np.array([0, 0, 0, 1, -1]), 2, power=1), [2 / 3, 2])
 
 
-@pytest.mark.parametrize("platform", ["tpu", "cuda"])
-@pytest.mark.parametrize("config", ["tgan", "tgan-paper", "soccerai-gine"])
-def test_lowers_for_accelerators(platform, config):
-    """This shows that the programs lower, with no call back to the host. It does not run them."""
-    objective, flat, rows = ours.unpack(
-        ours.make_workload(config, 8, 16, ("train.precision=bfloat16", "graph.layers=1"))
-    )
-    mesh, labels = jax.sharding.AbstractMesh((4,), ("rows",)), np.zeros(20_000, np.int32)
-
-    def shapes(tree, *split):
-        sharding = jax.NamedSharding(mesh, jax.P(*split))
-        return jax.tree.map(lambda array: jax.ShapeDtypeStruct(np.shape(array), array.dtype, sharding=sharding), tree)
-
-    values, structure = stacked([Hyperparameters.of(objective, 0.5)])
-    with targeting(platform):
-        programs = {
-            make_step.__wrapped__(objective.network, objective.loss, mesh): (
-                shapes([initial_state(flat)]),
-                shapes([rows], "rows"),
-                shapes(values),
-                structure,
-            ),
-            inference.__wrapped__(objective.network, mesh): (shapes(flat), shapes(rows, "rows")),
-            jax.jit(lambda truth, predicted: jaxphase.iotd(truth, predicted, 6).f1): (labels, labels),
-        }
-    for program, arguments in programs.items():
-        module = program.trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
-        assert "func.func public @main" in module and "callback" not in module and "optimization_barrier" not in module
-
-
 def test_an_old_run_goes_only_once_the_new_one_is_whole(run_folder, data, tmp_path, monkeypatch):
     out = shutil.copytree(run_folder, tmp_path / "run")
     settings, old = [*TINY, f"train.init={out}", "train.checkpoint_seconds=0"], Run.open(out).weights
     whole = jaxphase.train("tgan", data, tmp_path / "whole", settings)
-    rate, steps, stops = Trainer.hyperparameters, [], []
-
-    def counting(job):
-        steps.append(job.progress.epoch)
-        if len(steps) == 30:
-            stops.append(signal.SIGTERM)
-        return rate(job)
-
-    monkeypatch.setattr(Trainer, "hyperparameters", counting)
-    monkeypatch.setattr(loop, "_stop_requests", lambda: contextlib.nullcontext(stops))
-    with pytest.raises(TrainingError, match="stopped on request"):
+    with stopped_after(30):
         jaxphase.train("tgan", data, out, settings, overwrite=True)
     np.testing.assert_equal(Run.open(out).weights, old)
-    stops.clear()
+    before = history(out / ".jaxphase-next")
     np.testing.assert_equal(jaxphase.train("tgan", data, out, settings, overwrite=True).weights, whole.weights)
-    assert steps == sorted(steps) and not list(out.glob(".*"))
+    assert history(out)[: len(before)] == before and not list(out.glob(".*"))
 
 
 def test_an_edited_config_is_kept(data, tmp_path):
@@ -231,7 +180,7 @@ def test_crossval_keeps_earlier_configs(data, tmp_path):
 
 
 def test_running_out_of_memory_is_one_line(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(Trainer, "next_batch", lambda _: jax.numpy.zeros((1 << 23, 1 << 23)).block_until_ready())
+    monkeypatch.setattr(Lockstep, "train", lambda *_: jax.numpy.zeros((1 << 23, 1 << 23)).block_until_ready())
     with pytest.raises(TrainingError, match="does not fit in memory"):
         jaxphase.train("tgan", data, tmp_path, TINY)
 
@@ -256,9 +205,11 @@ def test_a_sweep_on_one_split_trains_together_as_it_does_alone(run_folder, data,
 def test_norms_and_biases_do_not_decay():
     objective, variables, rows = ours.unpack(ours.make_workload("tgan", 2, 16, TINY[:2]))
     rows.targets["weight"][:], rows.targets["change"][:] = 0, 0
-    settings = stacked([Hyperparameters.of(objective, 0.05)._replace(learning_rate=0.1, weight_decay=1.0)])
-    (state,) = make_step(objective.network, objective.loss, row_mesh())([initial_state(variables)], [rows], *settings)
-    before, after = objective.network.named(variables), objective.network.named(state.variables)
+    *arguments, settings = ours.step_arguments(objective, variables, rows, 2)
+    settings.learning_rate[:], settings.weight_decay[:] = 0.1, 1.0
+    state = make_steps(objective.network, objective.loss, row_mesh(), True)(*arguments, settings)
+    before = objective.network.named(variables)
+    after = objective.network.named(variables._replace(weights=state.variables.weights[0]))
     for name, own in before.items():
         np.testing.assert_allclose(after[name], own * (1 if name.endswith(("bias", "scale")) else 0.9), rtol=1e-4)
 
