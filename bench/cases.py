@@ -60,6 +60,7 @@ def _library(function: str, unit: str, peer: str, **arguments: Any) -> Case:
 
 
 BACKBONES = ("gcn", "sage", "gat", "gatv2", "gcnii", "gine", "gps", "gcn-plus", "gine-plus", "diffpool")
+_SYSTEMS = ("tgan", "tgan-jraph", "tgan-paper", "shot")
 _WIDE = ("graph.width=128", "graph.heads=4", "temporal.width=256")
 CASES = {
     "train-tgan": _model("train", "tgan", 8, 128),
@@ -79,14 +80,9 @@ CASES = {
     "epoch-season": _alone("frames/s", "loop.epoch", default=False, matches=70),
     **{
         f"h100-compiles-{name}-{devices}": _alone(COMPILED, "h100.compiles", False, name=name, devices=devices)
-        for name in (
-            "tgan",
-            "tgan-jraph",
-            "tgan-paper",
-            "shot",
-            *(f"soccerai-{own}" for own in (*BACKBONES, "node-mode")),
-        )
-        for devices in (1, 8)
+        for names, counts in ((_SYSTEMS, (1, 8)), ([f"soccerai-{own}" for own in (*BACKBONES, "node-mode")], (8,)))
+        for name in names
+        for devices in counts
     },
     "graphs": Case("graphs/s", Side("pipeline.graphs", {}), {}),
     "iotd": _plain("iotd", "numpy", frames=500_000, mean_run=60),

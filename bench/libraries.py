@@ -14,6 +14,8 @@ import jaxphase
 from bench.ours import make_workload, train, unpack
 from bench.timing import measure
 from jaxphase.backend.compiling import compiled
+from jaxphase.datasets.corpus import Memory
+from jaxphase.graphs.tensors import Graphs
 from jaxphase.metrics.phases import confusion, macro_f1
 from jaxphase.metrics.pieces import find_pieces
 from jaxphase.metrics.ranking import RESAMPLES, bootstrap_counts, resampled_auroc
@@ -104,17 +106,22 @@ def frame_f1(side: str, frames: int = 60_000) -> dict[str, Any]:
 
 
 def records(side: str) -> dict[str, Any]:
-    """Frames a second from a match's file, which is in the page cache, to arrays."""
+    """Frames a second from a match's file, which is in the page cache, to one table."""
     import tensorflow_datasets as tfds
 
     with tempfile.TemporaryDirectory() as scratch:
         data = jaxphase.prepare(jaxphase.synthetic_match(minutes=60), scratch)
         corpus = data.corpus("tgan", data.matches)
+        every, memory = np.arange(len(corpus.lengths)), Memory()
         source = tfds.builder_from_directory(data.folder / "tgan" / "1.0.0").as_data_source("match_0")
 
         def call() -> float:
-            read = (lambda at: corpus.read(at).nodes) if side == "ours" else lambda at: source[at]["nodes"]
-            return sum(float(read(index)[0, 0, 0]) for index in range(len(corpus.lengths)))
+            if side == "ours":
+                return float(corpus.table(every, corpus.starts, len(corpus.sequence), memory).nodes[-1, 0, 0])
+            read = [source[index] for index in every.tolist()]
+            return float(
+                Graphs(*(np.concatenate([own[key] for own in read]) for key in Graphs._fields)).nodes[-1, 0, 0]
+            )
 
         return measure(call, len(corpus.sequence), seconds=1) | {"check": call()}
 

@@ -2,10 +2,11 @@
 
 import contextlib
 import hashlib
+import io
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,15 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any], compress: bool = False) -> None:
+    """As an .npz file. It is made in memory, since older NumPy leaves one open that it fails to write."""
+    import numpy as np
+
+    (np.savez_compressed if compress else np.savez)(buffer := io.BytesIO(), **arrays)
+    with staged_file(path) as scratch:
+        scratch.write_bytes(buffer.getbuffer())
 
 
 def cache_folder() -> Path:

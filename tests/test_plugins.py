@@ -9,13 +9,12 @@ import jraph
 import numpy as np
 import pytest
 from flax import nnx
-from helpers import TINY, blocks, cli, skillcorner_files, write_files
+from helpers import TINY, blocks, cli, skillcorner_files, stopped_after, write_files
 
 import jaxphase
-from jaxphase.errors import ConfigError, OutputError, TrainingError
+from jaxphase.errors import ConfigError, OutputError
 from jaxphase.registry import FEATURES, MODELS
 from jaxphase.tracking.synthetic import synthetic_feed
-from jaxphase.training import loop
 
 PAGE = Path(__file__).parents[1] / "docs" / "extending.md"
 
@@ -62,8 +61,7 @@ def test_stock_modules_keep_their_state_and_resume_exactly(data, tmp_path, regis
     jaxphase.register_model("stateful")(Stateful)
     settings = [TINY[2], "split.test=[synthetic-0]"]
     whole = jaxphase.train("stateful", data, tmp_path / "whole", settings)
-    with monkeypatch.context() as patch, pytest.raises(TrainingError, match="stopped on request"):
-        patch.setattr(loop, "_on_any_host", lambda step, *_: [step == 17, False])
+    with stopped_after(4):
         jaxphase.train("stateful", data, tmp_path / "broken", settings)
     np.testing.assert_equal(jaxphase.train("stateful", data, tmp_path / "broken", settings).weights, whole.weights)
 

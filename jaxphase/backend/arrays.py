@@ -1,6 +1,7 @@
 """Ordinary array operations, each written in the form that compiles to fast loops on every device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +32,19 @@ def from_half_precision(values: Array) -> Array:
 def concatenated(parts: Sequence[Array]) -> Array:
     """Equals `concatenate(parts)`, done once."""
     return barrier(jnp.concatenate(parts))
+
+
+def in_stretches(function: Callable, *arrays: Float[Array, "steps *rest"], most: int = 10) -> Any:
+    """Equals `function(*arrays)`, for a function that takes each step by itself.
+
+    A CPU takes a few steps at a time, so that its work stays in the cache, and backwards computes again what it needs.
+    """
+    if not on_cpu():
+        return function(*arrays)
+    size = max(n for n in range(1, most + 1) if len(arrays[0]) % n == 0)
+    stretches = [own.reshape(-1, size, *own.shape[1:]) for own in arrays]
+    results = jax.lax.map(jax.checkpoint(lambda own: function(*own), prevent_cse=False), stretches)
+    return jax.tree.map(lambda own: own.reshape(-1, *own.shape[2:]), results)
 
 
 def half_turns(x: Array, y: Array) -> Array:

@@ -54,6 +54,7 @@ def _set_in_running_jax(name: str, value: object) -> bool:
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
     """Join the other hosts of a run. Without arguments, JAX finds them on a TPU pod, Slurm or Open MPI."""
     import jax
+    from jax.experimental import multihost_utils
 
     jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from the training loop
     if coordinator is None:
@@ -67,3 +68,4 @@ def join_hosts(coordinator: str | None, processes: int | None, process_id: int |
             cluster_detection_method="deactivate",
             coordinator_bind_address=coordinator if loopback else None,
         )
+    multihost_utils.sync_global_devices("joined")  # the first exchange would not wait long for a busy host

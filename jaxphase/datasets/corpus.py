@@ -1,5 +1,6 @@
 """Sequences of graphs with their labels, whether in memory or on disk."""
 
+import abc
 import collections
 import dataclasses
 import functools
@@ -34,6 +35,24 @@ class Memory:
         flat = np.frombuffer(memory.data, dtype, math.prod(shape), -memory.ctypes.data % _ALIGNMENT)
         weakref.finalize(flat, spare.append, memory)
         return flat.reshape(shape)
+
+
+class Stored(abc.ABC):
+    """A source of sequences that has their bytes, which are quicker to copy than arrays are to make."""
+
+    features: Features
+
+    @abc.abstractmethod
+    def fields(self, id: int) -> list[memoryview]:
+        """The bytes of each field of `Graphs`."""
+
+    def __call__(self, id: int) -> Graphs:
+        parts = zip(self.fields(id), self.features.blank())
+        return Graphs(*(np.frombuffer(data, like.dtype).reshape(-1, *like.shape) for data, like in parts))
+
+
+def _bytes(array: np.ndarray) -> memoryview:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,13 +120,18 @@ class Corpus:
         self, sequences: Int[np.ndarray, " chosen"], firsts: Int[np.ndarray, " chosen"], steps: int, memory: Memory
     ) -> Graphs:
         """So many steps, in which each of the sequences lies from its first step on, as far as it fits."""
-        table = Graphs(*(memory.array((steps, *own.shape), own.dtype) for own in self.features.blank()))
-        for index, first in zip(sequences.tolist(), firsts.tolist()):
-            graphs = self.read(index)
-            if first < 0 or first + len(graphs.mask) > steps:
-                graphs, first = graphs.take(slice(max(-first, 0), steps - first)), max(first, 0)
-            for into, own in zip(table, graphs):
-                into[first : first + len(own)] = own
+        blank, source, ids = self.features.blank(), self.source, sequences if self.ids is None else self.ids[sequences]
+        table = Graphs(*(memory.array((steps, *own.shape), own.dtype) for own in blank))
+        columns = [(_bytes(into), like.nbytes) for into, like in zip(table, blank)]
+
+        def converted(id: int) -> list[memoryview]:
+            return [_bytes(own.astype(like.dtype, copy=False)) for own, like in zip(source(id), blank)]
+
+        read = source.fields if isinstance(source, Stored) else converted
+        starts, stops = np.maximum(firsts, 0), np.minimum(firsts + self.lengths[sequences], steps)
+        for id, first, start, stop in zip(ids.tolist(), firsts.tolist(), starts.tolist(), stops.tolist()):
+            for (into, size), own in zip(columns, read(id)):
+                into[start * size : stop * size] = own[(start - first) * size : (stop - first) * size]
         return table
 
     def take(self, step: Int[np.ndarray, "*places"]) -> Graphs:
@@ -128,6 +152,10 @@ def union(corpora: Sequence[Corpus]) -> tuple[Corpus, list[Int[np.ndarray, " seq
     if len(corpora) == 1:
         return corpora[0], [np.arange(len(corpora[0].lengths))]
     sources = list(dict.fromkeys(corpus.source for corpus in corpora))
+
+    def any_source(id: int) -> Graphs:
+        return sources[id % len(sources)](id // len(sources))
+
     keys = [
         (np.arange(len(corpus.lengths)) if corpus.ids is None else corpus.ids) * len(sources)
         + sources.index(corpus.source)
@@ -135,5 +163,5 @@ def union(corpora: Sequence[Corpus]) -> tuple[Corpus, list[Int[np.ndarray, " seq
     ]
     ids, first, numbers = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
     lengths = np.concatenate([corpus.lengths for corpus in corpora])[first]
-    whole = Corpus(corpora[0].features, lengths, lambda id: sources[id % len(sources)](id // len(sources)), ids=ids)
+    whole = Corpus(corpora[0].features, lengths, any_source if len(sources) > 1 else sources[0], ids=ids)
     return whole, np.split(numbers, np.cumsum([len(own) for own in keys])[:-1])

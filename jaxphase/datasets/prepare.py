@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.labelling import Labelling, own_files
@@ -20,7 +18,7 @@ from jaxphase.errors import ConfigError, InputError, OutputError
 from jaxphase.files import local_path
 from jaxphase.graphs.attributes import Attributes, AttributeTable, read_attributes
 from jaxphase.graphs.build import DEFAULT_RATE, build_graphs
-from jaxphase.outputs import fingerprint, staged_folder, write_json
+from jaxphase.outputs import fingerprint, staged_folder, write_arrays, write_json
 from jaxphase.ownership import locked, require_absent, require_free
 from jaxphase.readers.finding import Found, find_sources, holds_match
 from jaxphase.readers.load import load_match
@@ -207,7 +205,7 @@ def _write(
     with staged_folder(out) as scratch:
         (scratch / "index").mkdir()
         for number, (_, result) in enumerate(kept):
-            np.savez_compressed(scratch / "index" / f"{number}.npz", **result.arrays)  # type: ignore[arg-type]
+            write_arrays(scratch / "index" / f"{number}.npz", result.arrays, compress=True)
         for name in [part.name for part in FEATURES.all()]:
             numbers = [n for n, (_, result) in enumerate(kept) if len(result.arrays[f"{family(name)}_lengths"])]
             if numbers:

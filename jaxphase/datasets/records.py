@@ -12,7 +12,7 @@ from absl import logging
 from array_record.python.array_record_module import ArrayRecordReader, ArrayRecordWriter
 
 from jaxphase.datasets.corpus import Corpus
-from jaxphase.graphs.tensors import Features, Graphs
+from jaxphase.graphs.tensors import Features
 
 TFDS_VERSION = "1.0.0"
 # Compression would save a sixth of the space, and make reading several times slower.
@@ -78,19 +78,14 @@ def _entries(record: bytes) -> dict[bytes, tuple[int, int]]:
     return entries
 
 
-def open_records(path: Path, features: Features) -> Callable[[int], Graphs]:
-    """A reader of one match's sequences. Unlike those of a TFDS data source, its arrays are views of the record."""
+def open_records(path: Path, features: Features) -> Callable[[int], list[memoryview]]:
+    """A reader of one match's sequences. It gives the bytes of each field of `Graphs`, as views of the record."""
     reader, blank = ArrayRecordReader(str(path), _READING, file_reader_buffer_size=1 << 15), features.blank()
-    fields = [(key.encode(), own.shape, own.dtype, own.nbytes) for key, own in blank._asdict().items()]
+    sizes, edges = {key.encode(): own.nbytes for key, own in blank._asdict().items()}, blank.edges.nbytes
 
-    def read(index: int) -> Graphs:
+    def read(index: int) -> list[memoryview]:
         entries = _entries(record := reader.read([index])[0])
-        steps = (entries[b"edges"][1] - entries[b"edges"][0]) // blank.edges.nbytes
-        return Graphs._make(
-            [
-                np.ndarray((steps, *shape), dtype, record, entries[key][1] - steps * size)
-                for key, shape, dtype, size in fields
-            ]
-        )
+        steps, view = (entries[b"edges"][1] - entries[b"edges"][0]) // edges, memoryview(record)
+        return [view[entries[key][1] - steps * size : entries[key][1]] for key, size in sizes.items()]
 
     return read

@@ -17,11 +17,11 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxphase.buckets import Download
-from jaxphase.datasets.corpus import Corpus
+from jaxphase.datasets.corpus import Corpus, Stored
 from jaxphase.datasets.origins import ORIGINS, joined_origins
 from jaxphase.errors import ConfigError, InputError, nearest
 from jaxphase.files import local_path, read_head, read_text, url_of
-from jaxphase.graphs.tensors import Features, Graphs
+from jaxphase.graphs.tensors import Features
 from jaxphase.registry import FEATURES
 from jaxphase.runlength import offsets
 from jaxphase.taxonomy import Taxonomy
@@ -96,19 +96,19 @@ def _are_copies(entry: dict[str, Any], other: dict[str, Any]) -> bool:
     return entry["digest"] == other["digest"] or same_match(entry["signature"], other["signature"])
 
 
-class _Records:
+class _Records(Stored):
     """The sequences of one feature set. An id is the match's number times `_PER_MATCH`, plus the sequence's."""
 
     def __init__(self, data: "Dataset", name: str, features: Features) -> None:
         from jaxphase.datasets.records import open_records, records_file  # array_record is not made for every platform
 
         @functools.lru_cache(_OPEN_FILES)
-        def reader(match: int) -> Callable[[int], Graphs]:
+        def reader(match: int) -> Callable[[int], list[memoryview]]:
             return open_records(data.files([records_file(name, match)])[0], features)
 
-        self.place, self.reader = data.folder / name, reader
+        self.features, self.place, self.reader = features, data.folder / name, reader
 
-    def __call__(self, id: int) -> Graphs:
+    def fields(self, id: int) -> list[memoryview]:
         try:
             return self.reader(id // _PER_MATCH)(id % _PER_MATCH)
         except (OSError, RuntimeError, ValueError, LookupError, TypeError) as error:

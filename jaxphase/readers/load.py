@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxphase.errors import OutputError
-from jaxphase.outputs import cache_folder, fingerprint, staged_file
+from jaxphase.outputs import cache_folder, fingerprint
 from jaxphase.readers.finding import one_source
 from jaxphase.readers.source import LABEL_KINDS, Source
 from jaxphase.tracking.match import Match
@@ -29,8 +29,8 @@ def load_source(source: Source, provider: str | None = None) -> Match:
     from jaxphase.readers.parse import parse  # kloppy and pandas are slow to import
 
     match = parse(source, provider)
-    with contextlib.suppress(OutputError), staged_file(entry) as scratch:
-        match.save(scratch)
+    with contextlib.suppress(OutputError):
+        match.save(entry)
     return match
 
 

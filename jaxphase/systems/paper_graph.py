@@ -6,7 +6,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxphase.backend.arrays import half_turns
+from jaxphase.backend.arrays import half_turns, in_stretches
 from jaxphase.backend.compiling import barrier
 from jaxphase.backend.fusion import fused_sum
 from jaxphase.backend.softmax import masked_softmax
@@ -30,7 +30,7 @@ def _message(
     weight: Array, receiver: Array, sender: Array, distance: Array, by: Array, angle: Array, on: Array
 ) -> Array:
     z = receiver + sender + distance * by + angle * on
-    return weight * jnp.where(z > 0, z, 0.01 * z)
+    return z * jnp.where(z > 0, weight, 0.01 * weight)
 
 
 class MeanMessage(nnx.Module):
@@ -97,7 +97,7 @@ class PaperGraph(nnx.Module):
     def __call__(self, graphs: RowGraphs) -> tuple[Float[Array, "steps width"], Float[Array, "steps 22"], Players]:
         """The pooled vector, the pooling weights and the players' embeddings."""
         mask = graphs.mask.astype(graphs.dtype)
-        mean, hears = self.message(barrier(graphs.nodes), mask)
+        mean, hears = in_stretches(self.message, barrier(graphs.nodes), mask)
         by_team = (own.reshape(-1, 2, SIDE) for own in (self._scores(mean, hears, graphs.role), mask))
         shares = masked_softmax(*by_team, axis=2).reshape(mask.shape)
         pooled = jnp.column_stack([fused_sum(jnp.multiply, 1, shares[..., None], mean), (shares * hears).sum(axis=1)])

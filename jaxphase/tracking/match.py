@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from jaxphase.outputs import write_arrays
+
 SIDE = 11
 ABSENT = -1
 ROLES = ("GK", "Back", "Winger", "Mid", "Forward")
@@ -145,7 +147,7 @@ class Match:
         events = fields.pop("events")._asdict()
         arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
         rest = json.dumps({name: value for name, value in fields.items() if name not in arrays})
-        np.savez(path, rest=np.array(rest.encode()), **arrays, **events)  # type: ignore[arg-type]
+        write_arrays(path, {"rest": np.array(rest.encode())} | arrays | events)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import jax
 import orbax.checkpoint as ocp
 
-from jaxphase.backend.hosts import is_main
+from jaxphase.backend.hosts import from_main, is_main
 from jaxphase.errors import InputError, OutputError
 from jaxphase.outputs import writing
 
@@ -70,11 +70,11 @@ class Writer:
     def __exit__(self, failure: type | None, *_: object) -> None:
         self.thread.shutdown()
         if failure is None:
-            self.wait()
+            from_main(self.wait)
 
     @property
     def is_idle(self) -> bool:
-        return self.round.done()
+        return self.round.done() and not self.round.exception()
 
     def wait(self) -> None:
         """If the round has failed, its error is raised here."""

@@ -12,7 +12,7 @@ from jaxphase.datasets.origins import in_words
 from jaxphase.datasets.store import Dataset, read_arrays
 from jaxphase.errors import ConfigError, OutputError
 from jaxphase.files import read_text
-from jaxphase.outputs import file_name, staged_file, write_json, write_text
+from jaxphase.outputs import file_name, write_arrays, write_json, write_text
 from jaxphase.ownership import require_free
 from jaxphase.runs.run import WEIGHTS, Run
 from jaxphase.systems.catalogue import feature_set, task_of
@@ -52,8 +52,7 @@ class _Plan(NamedTuple):
         if path.is_file() and path.stat().st_mtime_ns >= (path.parent / WEIGHTS).stat().st_mtime_ns:
             return read_arrays(path)
         outcome = Run.open(path.parent).outcome(self.data, [match])
-        with staged_file(path) as scratch:
-            np.savez_compressed(scratch, **outcome)  # type: ignore[arg-type]
+        write_arrays(path, outcome, compress=True)
         return outcome
 
     def runs(self, variant: Variant, seeds: int) -> dict[Path, Written]:

@@ -65,6 +65,7 @@ class _Loop:
 
     def _save(self, trainers: list[Trainer]) -> None:
         jobs = [job for trainer in trainers for job in (trainer.saving(), trainer.reporting())]
+        from_main(self.writer.wait)  # so that every host stops if the last save has failed
         self.writer.start([*jobs, functools.partial(upload, trainers[0].checkpoints.folder)])
 
     def after_dispatch(self, steps: int, started: float) -> None:

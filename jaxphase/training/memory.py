@@ -13,7 +13,7 @@ from jaxphase.systems.config_files import Written
 STEP_BYTES = 1400
 """One step's graph, as it is stored."""
 _COPIES = 3
-"""The batch that is being made, the one before, and the device's."""
+"""The gathered batch, its copy in the compute type, and the indices of two pages."""
 
 
 def require_room(written: Written) -> None:

@@ -15,7 +15,7 @@ from jaxphase.buckets import upload
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.store import Dataset
 from jaxphase.errors import ConfigError
-from jaxphase.outputs import staged_file, write_json, write_text, writing
+from jaxphase.outputs import write_arrays, write_json, write_text, writing
 from jaxphase.registry import FEATURES, LAYERS, LOSSES, MODELS
 from jaxphase.runs import folder as run_folder
 from jaxphase.runs.migrations import RUN_FORMAT
@@ -157,8 +157,7 @@ class PendingRun:
         if self.corrections:
             outcome = self.corrections.outcome(self.system.predict(weights, self.train).decoded, self.taxonomy.names)
             write_json(self.folder / run_folder.FINE_TUNING, outcome)
-        with staged_file(self.folder / WEIGHTS) as scratch:
-            np.savez(scratch, **weights)  # type: ignore[arg-type]
+        write_arrays(self.folder / WEIGHTS, weights)
         upload(self.folder)
 
     def replace_old_run(self) -> None:

@@ -93,7 +93,12 @@ def effects(config, tmp_path):
         own = trainer.Trainer(objective, corpus, None, objective.network.initial(0), 0, tmp_path, lambda _: None)
         group = Lockstep([own])
         ready = next(group.feed.pages())
-        yield group._settings(ready, 0, range(1))._replace(loss_weights=None), ready.page, ready.table.targets
+        yield (
+            objective.settings.epochs,
+            group._settings(ready, 0, range(1))._replace(loss_weights=None),
+            ready.page,
+            ready.table.targets,
+        )
     weights = weights if system.objectives else system.finish({}, corpus, None)
     if not system.objectives or hasattr(system, "decoded"):
         yield system.predict(weights, corpus)

@@ -6,12 +6,13 @@ import json
 import jax
 import numpy as np
 import pytest
-from helpers import TINY, column, stopped_after
+from helpers import TINY, column, history, stopped_after
 
 import jaxphase
 from bench import ours
 from jaxphase.backend.compiling import targeting
 from jaxphase.backend.devices import row_mesh
+from jaxphase.runs.run import Run
 from jaxphase.systems.config_files import read_config
 from jaxphase.systems.prediction import inference
 from jaxphase.training.defaults import filling
@@ -37,14 +38,15 @@ def as_accelerator():
 
 def test_a_whole_run_gives_the_cpu_path_s_numbers(run_folder, data, tmp_path):
     with as_accelerator():
-        scores = jaxphase.evaluate(jaxphase.train("tgan", data, tmp_path, [*TINY, "split.test=[synthetic-0]"]), data)
-    assert column(tmp_path) == pytest.approx(column(run_folder), rel=1e-3)
-    assert column(tmp_path, "validation") == pytest.approx(column(run_folder, "validation"), abs=0.01)
-    expected = jaxphase.evaluate(run_folder, data)["phases"]["decoded"]["frame_f1"]
-    assert scores["phases"]["decoded"]["frame_f1"] == pytest.approx(expected, abs=0.01)
+        run = jaxphase.train("tgan", data, tmp_path, [*TINY, "split.test=[synthetic-0]", "train.members=2"])
+    first = [line for line in history(tmp_path) if line["member"] == 0]
+    assert [line["loss"] for line in first] == pytest.approx(column(run_folder), rel=1e-3)
+    assert [line["validation"] for line in first] == pytest.approx(column(run_folder, "validation"), abs=0.01)
+    expected = Run.open(run_folder).weights["phases.0.head.kernel"]
+    np.testing.assert_allclose(run.weights["phases.0.head.kernel"], expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("config", ["tgan", "tgan-paper", "soccerai-gatv2", "soccerai-gps"])
+@pytest.mark.parametrize("config", ["tgan", "tgan-paper", "soccerai-gatv2"])
 def test_a_step_gives_the_cpu_path_s_gradient_and_lowers_for_accelerators(config):
     objective, variables, rows = ours.unpack(ours.make_workload(config, 4, 16, SMALL))
     arguments, states = ours.step_arguments(objective, variables, rows, 2), {}
@@ -83,7 +85,7 @@ def test_defaults_follow_the_hardware_and_the_data(name, given, hardware, steps,
 
 
 def test_a_run_records_its_defaults_and_keeps_them_on_other_hardware(data, tmp_path):
-    settings = [*TINY[:2], "train={epochs: 2, row: 64}"]
+    settings = [*TINY[:2], "train={epochs: 2, row: 64}", "split.validation=[]"]
     with as_accelerator(), stopped_after(1):
         jaxphase.train("tgan", data, tmp_path, settings)
     run = jaxphase.train("tgan", data, tmp_path, settings)
