@@ -14,7 +14,7 @@ import posixpath
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from jaxphase.errors import SHOWN_AS, InputError, JaxphaseError, OutputError
@@ -169,6 +169,12 @@ class _WorkingCopy(_Folder):
         self.each(self._delete, journal["deleted"])
         self._delete(f"{staging}/{JOURNAL}")
         self.each(self._delete, staged.values())
+        if not self.files.async_impl:
+            gone = [*journal["deleted"], f"{staging}/{JOURNAL}"]
+            for folder in sorted({str(own) for name in gone for own in PurePosixPath(name).parents[:-1]}, reverse=True):
+                with contextlib.suppress(OSError):
+                    if not self.files.ls(self.path(folder)):
+                        self.files.rmdir(self.path(folder))
 
     def upload(self) -> None:
         stamps, staging = self._stamps(), f"{STAGING}/{uuid.uuid4().hex}"

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +99,15 @@ def test_an_upload_takes_effect_whole_or_not_at_all(bucket, monkeypatch):
         with working_copy(url) as folder:
             outcomes.append({name: (folder / name).read_bytes() for name in old | new if (folder / name).exists()})
     assert outcomes == [old] * 3 + [new] * 6
+
+
+def test_a_file_system_with_folders_is_left_no_empty_ones(tmp_path):
+    for name in ("a", "b"):
+        with working_copy(f"file://{tmp_path}/run") as folder:
+            shutil.rmtree(folder / "a", ignore_errors=True)
+            (folder / name).mkdir()
+            (folder / name / "file").touch()
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["b", "file", "run"]
 
 
 def test_of_two_commands_the_slower_stops(bucket):
