@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from bench.cases import CASES
+from bench.formats import FORMATS
 from bench.output import results_chart, results_table
 from bench.runner import NotInstalled, Row, SideFailed, compare, machine
 from jaxphase.outputs import write_json
@@ -14,7 +15,7 @@ from jaxphase.outputs import write_json
 def main() -> int:
     parser = argparse.ArgumentParser("python -m bench", description="Time jaxphase beside its peers.")
     parser.add_argument(
-        "cases", nargs="*", metavar="CASE", help=f"'all', a pattern with *, or any of: {', '.join(CASES)}"
+        "cases", nargs="*", metavar="CASE", help=f"'all', 'read', a pattern with *, or any of: {', '.join(CASES)}"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows here")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios here, as PNG")
@@ -23,7 +24,8 @@ def main() -> int:
     options = parser.parse_args()
     names = [] if options.cases else [name for name in CASES if CASES[name].default]
     for pattern in options.cases:
-        if not (matching := fnmatch.filter(CASES, "*" if pattern == "all" else pattern)):
+        named = {"all": ["*"], "read": [f"read-{format}{end}" for format in FORMATS for end in ("", "-gz")]}
+        if not (matching := [name for own in named.get(pattern, [pattern]) for name in fnmatch.filter(CASES, own)]):
             parser.error(f"no case '{pattern}'; choose from {', '.join(CASES)}")
         names += matching
 

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from bench.formats import FORMATS
+
 COMPILED = "compiled, not run"
 
 
@@ -89,6 +91,14 @@ CASES = {
     "decode": _plain("decode", "numpy", sequences=1400),
     "annotate": _annotate("first"),
     "annotate-again": _annotate("again"),
+    **{
+        f"read-{format}{name}": _alone("frames/s", "reading.read", not name, format=format, **more)
+        for format in FORMATS
+        for name, more in (("", {}), ("-gz", {"compression": ".gz"}), ("-tenth", {"minutes": 9}))
+    },
+    "read-pff-bz2": _alone("frames/s", "reading.read", False, format="pff", minutes=9, compression=".bz2"),
+    "read-table": _alone("frames/s", "reading.long_table", False, minutes=90),
+    "read-table-tenfold": _alone("frames/s", "reading.long_table", False, minutes=900),
     "compare-files": Case("commands/s", Side("pipeline.compare_files", {"matches": 1}), {}, default=False),
     "compare-seasons": Case("commands/s", Side("pipeline.compare_files", {"matches": 300}), {}, default=False),
     "train-tgan-small": _model("train", "tgan", 2, 64, default=False),

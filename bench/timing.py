@@ -13,11 +13,11 @@ STEPS = 8
 """Training steps between one wait for the devices and the next."""
 
 
-def _peak_bytes() -> int:
+def peak_megabytes() -> float:
     if sys.platform == "linux":
         with open("/proc/self/status") as status:  # noqa: PTH123
-            return 1024 * next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def measure(call: Callable[[], object], units: int, seconds: float = SECONDS, runs: int = MIN_RUNS) -> dict[str, Any]:
@@ -36,5 +36,5 @@ def measure(call: Callable[[], object], units: int, seconds: float = SECONDS, ru
         "throughput": units / median,
         "quartiles": [units / high, units / low],
         "compile_s": max(first - median, 0),
-        "peak_mb": _peak_bytes() / 2**20,
+        "peak_mb": peak_megabytes(),
     }

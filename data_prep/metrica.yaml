@@ -2,7 +2,7 @@
 credit: Metrica Sports sample data
 licence: none stated; public use should name the source
 page: https://github.com/metrica-sports/sample-data
-url: https://github.com/metrica-sports/sample-data/raw/refs/heads/master/data
+url: https://github.com/metrica-sports/sample-data/raw/e706dd506b360d69d9d123d5b8026e7294b13996/data
 files:
   - "{id}/{id}_RawTrackingData_Home_Team.csv"
   - "{id}/{id}_RawTrackingData_Away_Team.csv"

@@ -56,27 +56,28 @@ def read_head(path: Path, size: int = -1) -> bytes:
         return contents.read(size).removeprefix(codecs.BOM_UTF8)
 
 
-def _chunks(path: Path, limit: int) -> Iterator[bytes]:
-    """A compressed file's contents, for as long as they stay within the limits."""
+def chunks(path: Path, limit: int, size: int = _CHUNK) -> Iterator[bytes]:
+    """A file's decompressed contents, for as long as they stay within the limits."""
     with _opened(path) as (stored, contents):
-        consumed = 0
-        while chunk := contents.read(_CHUNK):
+        consumed = expanded = 0
+        while chunk := contents.read(size):
             if contents.tell() > limit:
                 raise InputError(f"{path}: larger than the limit of {limit >> 20} MB")
-            if len(chunk) == _CHUNK and len(chunk) > MAX_COMPRESSION * (stored.tell() - consumed):
-                raise InputError(f"{path}: expands beyond the limit of {MAX_COMPRESSION} times its size")
-            consumed = stored.tell()
+            if contents.tell() - expanded >= _CHUNK:
+                if contents.tell() - expanded > MAX_COMPRESSION * (stored.tell() - consumed):
+                    raise InputError(f"{path}: expands beyond the limit of {MAX_COMPRESSION} times its size")
+                consumed, expanded = stored.tell(), contents.tell()
             yield chunk
 
 
 def _decompressed(path: Path, limit: int) -> bytes:
     """A compressed file's size is known only by reading it. A large one is measured first, and kept only then."""
-    kept, chunks = [], _chunks(path, limit)
-    for chunk in chunks:
+    kept, rest = [], chunks(path, limit)
+    for chunk in rest:
         kept.append(chunk)
         if len(kept) * _CHUNK > MAX_TABLE_BYTES:
             kept.clear()
-            for _ in chunks:
+            for _ in rest:
                 pass
             return read_head(path)
     return b"".join(kept).removeprefix(codecs.BOM_UTF8)

@@ -21,6 +21,7 @@ from jaxphase.runs.run import Run
 from jaxphase.systems.system import Phases
 from jaxphase.systems.tasks import TASKS
 from jaxphase.taxonomy import Taxonomy, slug
+from jaxphase.tracking.events import UNREAD
 from jaxphase.tracking.match import ABSENT, Match
 
 DEFAULT_MODEL = TASKS["phases"].default_model
@@ -190,5 +191,7 @@ def annotate(match: Any, model: str | Path | Run = DEFAULT_MODEL) -> Annotation:
     run = Run.open(model)
     annotation = Annotation(load_match(match), run)
     if run.task.needs_events and not len(annotation.match.events.row):
-        raise InputError(f"match {annotation.match.id}: shot models need events; add an events.csv to its folder")
+        unread = [note for note in annotation.match.notes if note.startswith(UNREAD)]
+        advice = unread[0] if unread else "add an events.csv to its folder"
+        raise InputError(f"match {annotation.match.id}: shot models need events; {advice}")
     return annotation

@@ -6,6 +6,7 @@ import platform
 import sys
 
 from jaxphase.outputs import cache_folder
+from jaxphase.threads import cores
 
 MAX_CPU_DEVICES = 8
 # Compiles small loops, such as the decoder's, as one kernel. XLA takes this only for the whole process.
@@ -27,12 +28,11 @@ def tune_jax() -> None:
     environment variables are respected.
     """
     _keep_freed_memory()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted: dict[str, object] = {"jax_persistent_cache_min_compile_time_secs": 0.0}
     if os.access(cache_folder(), os.W_OK):
         wanted["jax_compilation_cache_dir"] = str(cache_folder() / "compiled")
     if "xla_force_host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
-        wanted["jax_num_cpu_devices"] = min(cores, MAX_CPU_DEVICES)
+        wanted["jax_num_cpu_devices"] = min(cores(), MAX_CPU_DEVICES)
     if "xla_backend_extra_options" not in os.environ.get("XLA_FLAGS", ""):
         os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {_WHOLE_LOOPS}".strip()
     for name, value in wanted.items():

@@ -86,7 +86,7 @@ def prepare(
     attributes: Annotated[Path | None, Option(help="A table of player attributes, for shot models.")] = None,
     files: Annotated[Path | None, Option(help="A local copy of a recipe's files, instead of downloading.")] = None,
     jobs: Annotated[
-        int | None, Option(min=1, help="Matches parsed at once. Default: as cores and memory allow.")
+        int | None, Option(min=1, help="Matches worked on at once. Default: as cores and memory allow.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:

@@ -12,11 +12,10 @@ from jaxphase.ownership import locked, require_free, require_untouched
 
 Say = Callable[[str], None]
 """Prints a line for the user."""
-_SLOW_IMPORTS = ("pandas", "matplotlib.figure", "jax", "flax.nnx", "jaxphase.report.save")
 
 
 def _load_while_compiling(source: Any, provider: str | None, model: str) -> Any:
-    """Parsing takes one core for seconds. The other imports JAX and compiles the model on a simulated match."""
+    """Another process reads the match, while this one imports JAX and compiles the model on a simulated match."""
     from jaxphase.readers.load import cache_entry, load_source
 
     if cache_entry(source, provider).exists() or "jax" in sys.modules:
@@ -24,9 +23,9 @@ def _load_while_compiling(source: Any, provider: str | None, model: str) -> Any:
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
         parsed = pool.submit(load_source, source, provider)
-        for module in _SLOW_IMPORTS:
+        for module in ("jax", "flax.nnx", "pandas", "jaxphase.analysis.annotation", "jaxphase.report.save"):
             importlib.import_module(module)
-            if parsed.done():  # a short match, or a refusal
+            if parsed.done():
                 return parsed.result()
 
         from jaxphase.analysis.annotation import annotate
@@ -58,10 +57,14 @@ def annotate(
         loaded = _load_while_compiling(source, provider, model)
 
         from jaxphase.analysis.annotation import annotate
-        from jaxphase.report.save import save
         from jaxphase.tracking.possession import account
 
         annotation = annotate(loaded, model)
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:  # each fills the time that the other spends in XLA
+            phases = pool.submit(lambda: annotation.phases)
+            from jaxphase.report.save import save
+
+            _ = annotation.chances, phases.result()
         save(annotation, out, overwrite=overwrite, kick_offs=starts)
     lines = [*account(loaded), *source.account(list(loaded.files), {})]
     say("\n  ".join([f"{loaded.id}: {' v '.join(loaded.teams)}", *lines]))

@@ -15,7 +15,7 @@ def prepare(say: Say, sources: list[str], name: str, **options: Any) -> None:
     from jaxphase.datasets.origins import in_words
     from jaxphase.datasets.prepare import prepare
 
-    data = prepare(sources, name, **options)
+    data = prepare(sources, name, progress=True, **options)
     for id, entry in data.manifest["matches"].items():
         copy = [f"the same match as {data.original[id]}, which splits take instead"] * (data.original[id] != id)
         say("\n  ".join([f"{id}: {' v '.join(entry['teams'])}", *copy, *entry["account"]]))

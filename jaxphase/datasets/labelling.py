@@ -11,9 +11,10 @@ from jaxtyping import Int
 
 from jaxphase.errors import ConfigError, InputError
 from jaxphase.files import local_path
-from jaxphase.graphs.build import sequences_of
+from jaxphase.graphs.paper_features import without_areas
 from jaxphase.graphs.rules import rule_phases
 from jaxphase.graphs.scene import Scene
+from jaxphase.graphs.tensors import Features
 from jaxphase.readers.checksums import state_of, table_state
 from jaxphase.readers.intervals import LabelFile, likeliest_taxonomy, read_label_file
 from jaxphase.readers.labels import labels_on_frames, vendor_derived
@@ -163,7 +164,8 @@ class Labelling:
 
 def _by_rules(match: Match, rate: float) -> MatchLabels:
     scene = Scene.of(match, rate)
-    sequences = sequences_of(scene, "paper")
-    phases = np.append(rule_phases(sequences.graphs.context, sequences.features), UNLABELLED)
+    columns = without_areas(scene)[1]
+    context = np.stack(list(columns.values()), axis=-1, dtype=np.float32).astype(np.float16)
+    phases = np.append(rule_phases(context, Features("paper", rate, (), tuple(columns))), UNLABELLED)
     classes = phases[scene.step_at(np.arange(len(match.frame)))].astype(np.int8)
     return MatchLabels(classes, "rules", "labels made by the paper's rules")

@@ -1,11 +1,10 @@
 """`prepare`: matches to a data set."""
 
-import functools
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
@@ -17,7 +16,8 @@ from jaxphase.datasets.survey import Failure, Survey, Surveyed
 from jaxphase.errors import ConfigError, InputError, OutputError
 from jaxphase.files import local_path
 from jaxphase.graphs.attributes import Attributes, AttributeTable, read_attributes
-from jaxphase.graphs.build import DEFAULT_RATE, build_graphs
+from jaxphase.graphs.build import DEFAULT_RATE, scene_for, sequences_of
+from jaxphase.graphs.tensors import Features
 from jaxphase.outputs import fingerprint, staged_folder, write_arrays, write_json
 from jaxphase.ownership import locked, require_absent, require_free
 from jaxphase.readers.finding import Found, find_sources, holds_match
@@ -25,10 +25,33 @@ from jaxphase.readers.load import load_match
 from jaxphase.readers.source import Source
 from jaxphase.registry import FEATURES
 from jaxphase.taxonomy import Taxonomy, load_taxonomy
+from jaxphase.threads import MAX_THREADS, cores, in_threads
 from jaxphase.tracking.match import Match
 
 _UNFINISHED = ".jaxphase-partial-dataset"
 Kept = dict[str, tuple[Source | Match, Surveyed]]
+Result = TypeVar("Result")
+_MATCH_BYTES = 1 << 30
+
+
+class _Work(NamedTuple):
+    """How the matches are gone through."""
+
+    jobs: int | None
+    progress: bool
+
+    def each(self, done: str, function: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
+        import psutil
+
+        jobs = self.jobs or max(1, min(cores(), MAX_THREADS, psutil.virtual_memory().available // _MATCH_BYTES))
+        start = time.monotonic()
+        for count, result in enumerate(in_threads(function, items, jobs), 1):
+            if self.progress and len(items) > 1:
+                left = (time.monotonic() - start) * (len(items) / count - 1)
+                print(
+                    f"{done} {count} of {len(items)} matches" + f", about {left:.0f} s to go" * (left > 5), flush=True
+                )
+            yield result
 
 
 def _gather(sources: Sequence[Any], files: Path | None) -> tuple[list[Source | Match], Found, Recipe | None]:
@@ -54,13 +77,11 @@ def _gather(sources: Sequence[Any], files: Path | None) -> tuple[list[Source | M
     return items, met, recipe
 
 
-def _surveyed(
-    items: list[Source | Match], survey: Survey, jobs: int | None, failures: list[str]
-) -> tuple[Kept, set[str]]:
+def _surveyed(items: list[Source | Match], survey: Survey, work: _Work, failures: list[str]) -> tuple[Kept, set[str]]:
     """The matches that can be used, and the ids of all. The others are added to `failures`."""
     kept: Kept = {}
     ids = set()
-    for item, result in zip(items, survey.of_all(items, jobs), strict=True):
+    for item, result in zip(items, work.each("Read", survey, items), strict=True):
         place = item.place if isinstance(item, Source) else item.id
         ids.add(result.id or (item.name if isinstance(item, Source) else item.id))
         if isinstance(result, Failure):
@@ -104,7 +125,8 @@ def prepare(
     rate: float = DEFAULT_RATE,
     attributes: str | Path | None = None,
     files: str | Path | None = None,
-    jobs: int | None = 1,
+    jobs: int | None = None,
+    progress: bool = False,
     overwrite: bool = False,
 ) -> Dataset:
     """Turn matches into a data set that serves every model.
@@ -120,11 +142,12 @@ def prepare(
         rate: Steps a second of the phase features.
         attributes: A table of player attributes for shot models.
         files: A local copy of a recipe's files, to use instead of downloading.
-        jobs: Processes that parse matches; `None` for as many as cores and memory allow.
+        jobs: Matches worked on at once. By default, as many as cores and memory allow.
+        progress: Print a line as each match is read, and as its graphs are built.
     """
     if not 1 <= rate <= 50:
         raise ConfigError(f"the rate must be from 1 to 50 steps a second, not {rate:g}")
-    name = out
+    name, work = out, _Work(jobs, progress)
     with locked(name, unread="*.array_record-*") as out:
         if not (is_manifest(out / MANIFEST) or (out / _UNFINISHED).is_file()):
             require_free(out, overwrite)
@@ -138,7 +161,7 @@ def prepare(
         labelling = Labelling.choose(labels, taxonomy, met.sources)
         if len(items) > 1:
             labelling.require_ids()
-        kept, ids = _surveyed(items, Survey(provider, labelling, rate), jobs, met.failures)
+        kept, ids = _surveyed(items, Survey(provider, labelling, rate), work, met.failures)
 
         manifest = {
             "format_version": DATASET_FORMAT,
@@ -157,7 +180,7 @@ def prepare(
         if old:
             _require_nothing_lost(old, manifest)
         if not old or any(old.manifest[key] != value for key, value in manifest.items()):
-            _write(out, manifest, list(kept.values()), provider, table.values if table else {})
+            _write(out, manifest, list(kept.values()), provider, table.values if table else {}, work)
     return Dataset.open(name)
 
 
@@ -188,14 +211,23 @@ def _write(
     kept: list[tuple[Source | Match, Surveyed]],
     provider: str | None,
     table: Attributes,
+    work: _Work,
 ) -> None:
-    from jaxphase.datasets.records import TFDS_VERSION, write_records
+    from jaxphase.datasets.records import TFDS_VERSION, Split, write_description, write_split
 
-    @functools.lru_cache(maxsize=1)
-    def corpus(name: str, number: int) -> Corpus:
-        item, result = kept[number]
-        sequences = build_graphs(load_match(item, provider), name, manifest["rate"], table)
-        return Corpus.in_memory(sequences, result.arrays[f"{family(name)}_labels"])
+    def write_match(number: int) -> dict[str, tuple[Features, Split]]:
+        """The match is loaded once, and the feature sets of a task share its scene."""
+        (item, result), written, scenes = kept[number], {}, {}
+        write_arrays(scratch / "index" / f"{number}.npz", result.arrays, compress=True)
+        match = load_match(item, provider)
+        for part in FEATURES.all():
+            if len(result.arrays[f"{family(part.name)}_lengths"]):
+                if part.task not in scenes:
+                    scenes[part.task] = scene_for(match, part.name, manifest["rate"], table)
+                sequences = sequences_of(scenes[part.task], part.name)
+                corpus = Corpus.in_memory(sequences, result.arrays[f"{family(part.name)}_labels"])
+                written[part.name] = corpus.features, write_split(scratch, records_name(part.name), number, corpus)
+        return written
 
     folders = ["index", *(records_name(part.name) for part in FEATURES.all())]
     if len(set(folders)) < len(folders):
@@ -204,13 +236,11 @@ def _write(
     features = {}
     with staged_folder(out) as scratch:
         (scratch / "index").mkdir()
-        for number, (_, result) in enumerate(kept):
-            write_arrays(scratch / "index" / f"{number}.npz", result.arrays, compress=True)
+        matches = list(work.each("Built graphs of", write_match, range(len(kept))))
         for name in [part.name for part in FEATURES.all()]:
-            numbers = [n for n, (_, result) in enumerate(kept) if len(result.arrays[f"{family(name)}_lengths"])]
-            if numbers:
-                features[name] = corpus(name, numbers[0]).features._asdict()
-                write_records(scratch, records_name(name), ((n, corpus(name, n)) for n in numbers))
+            if own := [match[name] for match in matches if name in match]:
+                features[name] = own[0][0]._asdict()
+                write_description(scratch, records_name(name), [split for _, split in own])
         # While old and new files are mixed the folder has no manifest, and a mark that lets `prepare` carry on.
         (out / _UNFINISHED).touch()
         (out / MANIFEST).unlink(missing_ok=True)

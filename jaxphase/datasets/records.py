@@ -3,8 +3,9 @@
 import contextlib
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow_datasets as tfds
@@ -25,35 +26,45 @@ def records_file(name: str, match: int) -> Path:
     return Path(name, TFDS_VERSION, f"{name}-match_{match}.array_record-00000-of-00001")
 
 
-def write_records(folder: Path, name: str, matches: Iterable[tuple[int, Corpus]]) -> None:
-    """Write the TFDS data set `folder/name`, from the numbers and corpora of its matches."""
-    (folder / name / TFDS_VERSION).mkdir(parents=True)
-    splits = []
-    for match, corpus in matches:
-        examples = corpus.features.blank()._asdict() | {"label": corpus.targets[0]}
-        tensors = {
-            key: tfds.features.Tensor(shape=(None, *own.shape), dtype=own.dtype.type, encoding="bytes")
-            for key, own in examples.items()
-        }
-        path = folder / records_file(name, match)
-        try:
-            writer = ArrayRecordWriter(str(path), _WRITING)
-            for index, labels in enumerate(np.split(corpus.targets, corpus.starts[1:])):
-                example = tfds.proto.tf_example_pb2.Example()
-                for key, values in (corpus.read(index)._asdict() | {"label": labels}).items():
-                    example.features.feature[key].bytes_list.value.append(values.tobytes())
-                writer.write(example.SerializeToString())
-            writer.close()
-        except RuntimeError as error:  # how array_record reports a failed write, such as to a full disk
-            cause = re.search(r"failed: ([^;]+)", str(error))
-            raise OSError(cause[1] if cause else str(error).splitlines()[0]) from error
-        splits.append(tfds.core.SplitInfo(f"match_{match}", [len(corpus.lengths)], path.stat().st_size))
+class Split(NamedTuple):
+    """What TFDS has to know of one match's records."""
+
+    info: Any
+    examples: dict[str, np.ndarray]
+    """One step of each field."""
+
+
+def write_split(folder: Path, name: str, match: int, corpus: Corpus) -> Split:
+    """One match's part of the TFDS data set `folder/name`."""
+    path = folder / records_file(name, match)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        writer = ArrayRecordWriter(str(path), _WRITING)
+        for index, labels in enumerate(np.split(corpus.targets, corpus.starts[1:])):
+            example = tfds.proto.tf_example_pb2.Example()
+            for key, values in (corpus.read(index)._asdict() | {"label": labels}).items():
+                example.features.feature[key].bytes_list.value.append(values.tobytes())
+            writer.write(example.SerializeToString())
+        writer.close()
+    except RuntimeError as error:  # how array_record reports a failed write, such as to a full disk
+        cause = re.search(r"failed: ([^;]+)", str(error))
+        raise OSError(cause[1] if cause else str(error).splitlines()[0]) from error
+    info = tfds.core.SplitInfo(f"match_{match}", [len(corpus.lengths)], path.stat().st_size)
+    return Split(info, corpus.features.blank()._asdict() | {"label": corpus.targets[0].copy()})
+
+
+def write_description(folder: Path, name: str, splits: list[Split]) -> None:
+    """What makes the splits a TFDS data set."""
+    tensors = {
+        key: tfds.features.Tensor(shape=(None, *own.shape), dtype=own.dtype.type, encoding="bytes")
+        for key, own in splits[0].examples.items()
+    }
     logging.set_verbosity(logging.ERROR)
     with contextlib.redirect_stdout(io.StringIO()):
         tfds.folder_dataset.write_metadata(
             data_dir=folder / name / TFDS_VERSION,
             features=tfds.features.FeaturesDict(tensors),
-            split_infos=splits,
+            split_infos=[split.info for split in splits],
             check_data=False,
             disable_shuffling=True,
         )

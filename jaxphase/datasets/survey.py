@@ -1,11 +1,7 @@
 """The first pass of `prepare`: everything about each match but its graphs."""
 
-import concurrent.futures
 import dataclasses
 import hashlib
-import multiprocessing
-import os
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +11,12 @@ from jaxphase.datasets.store import Frames
 from jaxphase.errors import JaxphaseError
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.scene import Scene
-from jaxphase.readers.load import cache_entry, load_match
+from jaxphase.readers.load import load_match
 from jaxphase.readers.source import Source
 from jaxphase.runlength import ranges
 from jaxphase.taxonomy import UNLABELLED
 from jaxphase.tracking.match import Match
 from jaxphase.tracking.possession import account, spells
-
-_WORKER_BYTES = 4 << 30
 
 
 class Surveyed(NamedTuple):
@@ -73,7 +67,7 @@ class Survey:
         if source:
             used = [*match.files, *([labels.file.name] if labels.file else [])]
             lines += source.account(list(dict.fromkeys(used)), self.labelling.reasons(source, labels))
-        contents = (match.positions, match.ball, match.roles, *match.events, *index.values())
+        contents = (match.positions, match.ball, match.roles, *match.events[:6], *index.values())  # as in format 1
         entry = {
             "teams": list(match.teams),
             "provider": match.provider,
@@ -85,14 +79,3 @@ class Survey:
             "account": lines,
         }
         return Surveyed(match.id, entry, index, match.player_ids)
-
-    def of_all(self, items: list[Source | Match], jobs: int | None) -> Iterator[Surveyed | Failure]:
-        import psutil
-
-        unparsed = sum(isinstance(item, Source) and not cache_entry(item, self.provider).exists() for item in items)
-        jobs = min(unparsed, jobs or min(os.cpu_count() or 1, psutil.virtual_memory().available // _WORKER_BYTES))
-        if jobs < 2:
-            yield from map(self, items)
-            return
-        with concurrent.futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-            yield from pool.map(self, items)

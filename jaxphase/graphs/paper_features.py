@@ -58,6 +58,12 @@ def _events(scene: Scene) -> dict[str, np.ndarray]:
 
 @register_features("paper")
 def paper_features(scene: Scene) -> Columns:
+    nodes, context = without_areas(scene)
+    return Columns(nodes | {"voronoi_area": voronoi_areas(scene.players[0], scene.match.pitch) / 1000}, context)
+
+
+def without_areas(scene: Scene) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """The node and context columns but for the Voronoi areas, which take most of the time."""
     match, (place, identity) = scene.match, scene.players
     seen, role = identity != ABSENT, match.roles[identity]
     ball, velocity = scene.ball(), scene.derivative(place)
@@ -73,7 +79,6 @@ def paper_features(scene: Scene) -> Columns:
         "speed": np.minimum(speed / 5, 3),
         "acceleration": np.minimum(np.abs(scene.derivative(velocity)) / 5, 3),
         "ball_distance": distance / POSITION_SCALE,
-        "voronoi_area": voronoi_areas(place, match.pitch) / 1000,
     }
 
     def furthest(players: np.ndarray, sign: int) -> Float[np.ndarray, " steps"]:
@@ -110,4 +115,4 @@ def paper_features(scene: Scene) -> Columns:
         "ball_third": np.digitize(ball.real, (-match.pitch[0] / 6, match.pitch[0] / 6)),
         "ball_in_box": in_box(ball, match.pitch),
     }
-    return Columns(nodes, context)
+    return nodes, context

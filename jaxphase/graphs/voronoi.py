@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Complex, Float
 
-_BLOCK = 64
+_BLOCK = 128
 
 
 def voronoi_areas(

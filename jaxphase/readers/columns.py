@@ -1,7 +1,7 @@
 """The columns by which users' tables are recognised."""
 
 TRACKING = ("frame", "period", "time_s", "team", "player", "x", "y")
-TRACKING_OPTIONAL = ("z", "role", "name", "possession", "in_play")
+TRACKING_OPTIONAL = ("z", "role", "name", "number", "possession", "in_play")
 
 PHASE = ("phase", "label", "team_in_possession_phase_type", "matchphases_new")
 START_FRAME, END_FRAME = ("start_frame", "frame_start"), ("end_frame", "frame_end")

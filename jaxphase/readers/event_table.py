@@ -1,4 +1,4 @@
-"""Events as a table: the user's own, or Metrica's."""
+"""The user's own table of events."""
 
 from pathlib import Path
 
@@ -16,12 +16,8 @@ from jaxphase.tracking.teams import SIDE_WORDS, sides_of
 
 
 def _name(row: Row) -> str:
-    """Metrica says which set piece it is in a column of its own, and gives a penalty's shot a row of its own."""
-    name = row.text(*EVENT_TYPE)
-    if not name:
+    if not (name := row.text(*EVENT_TYPE)):
         raise row.error("the type is missing")
-    if slug(name) == "set_piece" and (subtype := row.text("subtype")):
-        return "free kick" if slug(subtype) == "penalty" else subtype
     return name
 
 
@@ -55,6 +51,7 @@ def _event(row: Row, side: int) -> Event:
         success=success,
         x=np.nan if x is None else x,
         y=np.nan if y is None else y,
+        outcome=row.text("outcome", "result"),
     )
 
 

@@ -1,7 +1,6 @@
 """`load_match`, with its cache of parsed matches."""
 
 import contextlib
-import importlib.metadata
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,8 @@ def cache_entry(source: Source, provider: str | None) -> Path:
     """Where the parsed match is kept. The name changes with the files, and with the code that reads them."""
     read = [paths for kind, paths in source.files.items() if kind not in LABEL_KINDS and not kind.startswith("?/")]
     files, package = [path for paths in read for path in paths], Path(__file__).parents[1]
-    code = [*package.glob("readers/*.py"), *package.glob("tracking/*.py")]
-    key = fingerprint(files + code, source.name, provider, importlib.metadata.version("kloppy"))
+    code = [*package.glob("readers/**/*.py"), *package.glob("tracking/*.*")]
+    key = fingerprint(files + code, source.name, provider)
     return cache_folder() / "matches" / f"{key}.npz"
 
 
@@ -26,7 +25,7 @@ def load_source(source: Source, provider: str | None = None) -> Match:
     entry = cache_entry(source, provider)
     with contextlib.suppress(OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
         return Match.load(entry)
-    from jaxphase.readers.parse import parse  # kloppy and pandas are slow to import
+    from jaxphase.readers.parse import parse  # Arrow is slow to import
 
     match = parse(source, provider)
     with contextlib.suppress(OutputError):
@@ -52,14 +51,12 @@ def load_match(match: Any, provider: str | None = None, events: Any = None) -> M
 
     import pandas as pd
 
-    from jaxphase.readers.event_readers import kloppy_events
-    from jaxphase.readers.from_kloppy import from_kloppy
+    from jaxphase.readers.blame import blaming
+    from jaxphase.readers.from_kloppy import from_kloppy, kloppy_events
     from jaxphase.readers.long_table import from_table
     from jaxphase.readers.match_settings import MatchSettings
-    from jaxphase.readers.parse import blaming
     from jaxphase.readers.table_columns import columns_of
-    from jaxphase.tracking.clean import clean
-    from jaxphase.tracking.clock import from_kick_offs
+    from jaxphase.tracking.clean import clean, from_kick_offs
     from jaxphase.tracking.events import with_events
 
     with blaming(f"the {type(match).__name__} given"):

@@ -1,6 +1,7 @@
-"""The long table: one row per object per frame, for feeds that kloppy does not read."""
+"""The long table: one row per object per frame, for feeds of any other provider."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -9,10 +10,12 @@ from jaxphase.errors import counted
 from jaxphase.readers import table_clock
 from jaxphase.readers.columns import TRACKING, TRACKING_OPTIONAL
 from jaxphase.readers.match_settings import MatchSettings
+from jaxphase.readers.metadata import shirt_number
 from jaxphase.readers.sheets import is_blank, truth
 from jaxphase.readers.source import Source
 from jaxphase.readers.table_columns import Columns, read_columns
 from jaxphase.readers.table_positions import read_positions
+from jaxphase.runlength import find_runs
 from jaxphase.taxonomy import slug
 from jaxphase.tracking.clean import clean
 from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, Player, role_group
@@ -55,7 +58,7 @@ def _per_frame(
     columns: Columns, name: str, values: Int[np.ndarray, " rows"], row: Int[np.ndarray, " rows"]
 ) -> Int[np.ndarray, " frames"]:
     """What the rows of each frame agree on, or `ABSENT` where all are empty."""
-    agreed = np.full(row.max() + 1, ABSENT)
+    agreed = np.full(row.max() + 1, ABSENT, np.int8)
     agreed[row[values != ABSENT][::-1]] = values[values != ABSENT][::-1]
     columns.refuse((values != ABSENT) & (values != agreed[row]), "differs from other rows of its frame", name)
     return agreed
@@ -77,13 +80,15 @@ def _possession(
         [not teams.home_known and slug(word) in {*SIDE_WORDS, "h", "a"} and word not in spelled for word in words]
     )
     columns.refuse(by_side[codes], f"could be {' or '.join(teams.names)}; state `home` in match.yaml", "possession")
-    owner = _per_frame(columns, "possession", np.array([sides.get(word, ABSENT) for word in words])[codes], row)
+    owner = _per_frame(
+        columns, "possession", np.array([sides.get(word, ABSENT) for word in words], np.int8)[codes], row
+    )
 
     codes, words = columns.words("in_play")
     columns.refuse(
         np.array([not is_blank(w) and truth(w) is None for w in words])[codes], "is not true or false", "in_play"
     )
-    stated = np.array([ABSENT if is_blank(word) else int(bool(truth(word))) for word in words])[codes]
+    stated = np.array([ABSENT if is_blank(word) else int(bool(truth(word))) for word in words], np.int8)[codes]
     if (stated != ABSENT).any():
         return owner, _per_frame(columns, "in_play", stated, row) == 1
     return owner, owner != ABSENT if (owner == ABSENT).any() and (owner != ABSENT).any() else None
@@ -91,28 +96,40 @@ def _possession(
 
 def _players(columns: Columns, side: Int[np.ndarray, " rows"]) -> tuple[list[Player], Int[np.ndarray, " sightings"]]:
     """The players, and the one in each row that has a side."""
-    (code, ids), (name, names), (role, roles) = (columns.words(column) for column in ("player", "name", "role"))
+    code, ids = columns.words("player")
     columns.refuse((side != ABSENT) & (code == 0), "has a team but no player")
     rows = np.flatnonzero(side != ABSENT)
-    _, example, player = np.unique(code[rows] * 2 + side[rows], return_index=True, return_inverse=True)
+    who, example = code[rows].astype(np.int32) * 2 + side[rows], np.full(2 * len(ids), ABSENT)
+    example[who[::-1]] = rows[::-1]
+    rows = example[example != ABSENT]
+    names, roles, shirts = (
+        [words[own] for own in codes[rows]] for codes, words in map(columns.words, ("name", "role", "number"))
+    )
     players = [
-        Player(ids[code[row]], names[name[row]] or ids[code[row]], int(side[row]), role_group(roles[role[row]]))
-        for row in rows[example]
+        Player(ids[code[row]], name or ids[code[row]], int(side[row]), role_group(role), shirt_number(shirt))
+        for row, name, role, shirt in zip(rows, names, roles, shirts)
     ]
-    return players, player
+    return players, (np.cumsum(example != ABSENT, dtype=np.int32) - 1)[who]
 
 
 def _frames(columns: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray, Int[np.ndarray, " rows"]]:
     """Each distinct frame's number, period and time, and the frame that each row belongs to."""
     frame, period, time = (columns.numbers(name) for name in ("frame", "period", "time_s"))
-    whole = (frame % 1 == 0) & (np.abs(frame) < 2**48) & (period % 1 == 0) & (np.abs(period) < 8)
+    whole = (frame == np.floor(frame)) & (np.abs(frame) < 2**48) & (period == np.floor(period)) & (np.abs(period) < 8)
     columns.refuse(~(whole & np.isfinite(time)), "lacks a whole frame number, a period from 1 to 4, or a time")
-    _, first, row = np.unique(frame * 16 + period, return_index=True, return_inverse=True)
-    columns.refuse(np.abs(time - time[first][row]) > 0.02, "differs from other rows of its frame", "time_s")
-    return frame[first].astype(np.int64), period[first].astype(int), time[first], row
+    starts, stops = find_runs(frame, period)
+    _, first, of_run = np.unique(
+        frame[starts].astype(float) * 16 + period[starts], return_index=True, return_inverse=True
+    )
+    first, row = starts[first], np.repeat(of_run.astype(np.int32), stops - starts)
+    apart = time[first][row]
+    apart -= time
+    columns.refuse((apart > 0.02) | (apart < -0.02), "differs from other rows of its frame", "time_s")
+    return frame[first].astype(np.int64), period[first].astype(np.int8), time[first].astype(float), row
 
 
-def from_table(columns: Columns, settings: MatchSettings, name: str = "match") -> Match:
+def _feed(columns: Columns, settings: MatchSettings, name: str) -> tuple[Feed, dict[str, Any]]:
+    """And what `Match` holds of tables alone."""
     if columns.table.empty:
         raise ValueError("the table has no rows")
     notes: list[str] = []
@@ -125,7 +142,7 @@ def from_table(columns: Columns, settings: MatchSettings, name: str = "match") -
 
     (team, words), (code, ids) = columns.words("team"), columns.words("player")
     teams = _teams(words, settings, notes)
-    side = np.array([teams.sides.get(word, ABSENT) for word in words])[team]
+    side = np.array([teams.sides.get(word, ABSENT) for word in words], np.int8)[team]
     is_ball = np.array([slug(word) in _BALL for word in words])[team]
     is_ball |= (side == ABSENT) & np.array([slug(id) in _BALL for id in ids])[code]
     if not is_ball.any():
@@ -137,7 +154,7 @@ def from_table(columns: Columns, settings: MatchSettings, name: str = "match") -
     ]:
         notes.append(f"columns not used: {', '.join(unused[:20])}")
 
-    xyz = np.stack([columns.numbers(axis) for axis in "xyz"], axis=1)
+    xyz = np.stack([columns.numbers(axis) for axis in "xyz"], axis=1, dtype=np.float32)
     xyz, pitch, from_corner = read_positions(xyz, side, period[row], settings, notes)
     ball, balls = np.full((len(frame), 3), np.nan), np.flatnonzero(is_ball & np.isfinite(xyz[:, 0]))
     ball[row[balls[::-1]]] = xyz[balls[::-1]]
@@ -160,12 +177,19 @@ def from_table(columns: Columns, settings: MatchSettings, name: str = "match") -
         row=row[side != ABSENT],
         player=player,
         position=xyz[side != ABSENT, :2],
+        score=settings.score,
         notes=notes,
         guessed=tuple(name for name in _GUESSES if getattr(settings, name) is None),
         from_corner=from_corner,
         kick_offs=table_clock.kick_offs(period, time, settings.kick_offs),
     )
-    return dataclasses.replace(clean(feed), home_known=teams.home_known, first_period=first_period)
+    return feed, {"home_known": teams.home_known, "first_period": first_period}
+
+
+def from_table(columns: Columns, settings: MatchSettings, name: str = "match") -> Match:
+    feed, more = _feed(columns, settings, name)
+    del columns  # a large table is freed before its positions are sorted
+    return dataclasses.replace(clean(feed), **more)
 
 
 def read_long_table(source: Source) -> Match:

@@ -1,5 +1,6 @@
 """`match.yaml`: what a match's files leave unsaid."""
 
+import re
 from typing import Any, Literal, Self
 
 import pydantic
@@ -32,6 +33,7 @@ class MatchSettings(Settings):
     id: str | None = None
     home: str | None = None
     away: str | None = None
+    score: tuple[pydantic.NonNegativeInt, pydantic.NonNegativeInt] | None = None
     teams: dict[str, Literal["home", "away"]] = {}  # noqa: RUF012
     """The side of each code that the tables use for a team."""
     pitch_length: str | None = None
@@ -54,6 +56,11 @@ class MatchSettings(Settings):
         if not isinstance(word, str):
             return word
         return next((name for name, others in _SPELLINGS.items() if slug(word) in others), slug(word))
+
+    @pydantic.field_validator("score", mode="before")
+    @classmethod
+    def _as_people_write_it(cls, score: Any) -> Any:
+        return re.split(r"\s*[-:–]\s*", score) if isinstance(score, str) else score
 
     @pydantic.field_validator("events")
     @classmethod

@@ -1,44 +1,35 @@
 """Running the right readers on a match's files, and naming the file when one fails."""
 
-import contextlib
 import dataclasses
-import gc
-import warnings
-from collections.abc import Iterator
+import importlib
+from pathlib import Path
+from types import ModuleType
 
-from jaxphase.errors import InputError, JaxphaseError
+from jaxphase.errors import InputError
 from jaxphase.files import MAX_TRACKING_BYTES
-from jaxphase.readers import providers
-from jaxphase.readers.event_readers import EVENT_READERS
-from jaxphase.readers.long_table import read_long_table
+from jaxphase.readers.blame import OtherMatch, blaming
+from jaxphase.readers.event_table import read_event_table
 from jaxphase.readers.match_settings import TABLE_ONLY, MatchSettings
 from jaxphase.readers.recognise import unrecognised
-from jaxphase.readers.source import LABEL_KINDS, Source
-from jaxphase.readers.tgan_demo import read_tgan_demo
-from jaxphase.tracking.clean import clean
-from jaxphase.tracking.clock import from_kick_offs
-from jaxphase.tracking.events import with_events
+from jaxphase.readers.source import Source
+from jaxphase.tracking.clean import clean, from_kick_offs
+from jaxphase.tracking.events import UNREAD, with_events
 from jaxphase.tracking.match import Match
 from jaxphase.tracking.teams import likeness
 
-READERS = providers.READERS | {"tgan_demo": read_tgan_demo}
-PROVIDERS = (*READERS, "table")
+PROVIDERS: tuple[str, ...] = (
+    "skillcorner",
+    "tracab",
+    "sportec",
+    "pff",
+    "metrica",
+    "secondspectrum",
+    "hawkeye",
+    "statsperform",
+)
+PROVIDERS += ("signality", "tgan_demo", "table")
+"""All but the last have a module in `providers/`."""
 _TIMED_FROM_FIRST_FRAME = ("table", "metrica")
-
-
-@contextlib.contextmanager
-def blaming(place: object) -> Iterator[None]:
-    """Parsers fail in every way on files that they do not expect. Users get one line about `place`."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (JaxphaseError, MemoryError):
-        raise
-    except KeyError as error:
-        raise InputError(f"{place}: {error} is missing; are all the files whole, and of one match?") from error
-    except Exception as error:
-        cause = str(error) if type(error) is ValueError else f"truncated or malformed ({error})"
-        raise InputError(f"{place}: {cause}") from error
 
 
 def _provider(source: Source) -> str:
@@ -59,28 +50,44 @@ def _renamed(match: Match, settings: MatchSettings) -> Match:
     unused = [name for name in TABLE_ONLY if getattr(settings, name) is not None]
     notes = [f"match.yaml: only tables use {', '.join(unused)}"] if unused else []
     teams = settings.home or match.teams[0], settings.away or match.teams[1]
-    return dataclasses.replace(match, id=settings.id or match.id, teams=teams, notes=(*match.notes, *notes))
+    return dataclasses.replace(
+        match,
+        id=settings.id or match.id,
+        teams=teams,
+        score=settings.score or match.score,
+        notes=(*match.notes, *notes),
+    )
+
+
+def _reader(provider: str) -> ModuleType:
+    return importlib.import_module(f"jaxphase.readers.providers.{provider}")
 
 
 def _tracking(source: Source, provider: str) -> Match:
     if provider == "table":
+        from jaxphase.readers.long_table import read_long_table  # pandas is slow to import
+
         return read_long_table(source)
-    # kloppy makes millions of objects and no garbage; looking for cycles among them would double the time.
-    collecting = gc.isenabled()
-    gc.disable()
+    return clean(_reader(provider).read_frames(source))
+
+
+def _with_own_events(source: Source, match: Match, as_delivered: Match) -> tuple[Match, Path | None]:
+    """With the user's events or else the provider's, and their file. If the provider's is damaged, the notes say so."""
+    settings, provider = source.settings, match.provider
+    if path := source.optional("user/events"):
+        with blaming(path):
+            return with_events(match, read_event_table(path, match, settings), settings.events, settings.clock), path
+    if not (path := source.optional(f"{provider}/events") or source.optional(f"{provider}/event_table")):
+        return match, None
     try:
-        return clean(READERS[provider](source))
-    finally:
-        if collecting:
-            gc.enable()
-
-
-def _files_read(source: Source, provider: str, events: str | None) -> tuple[str, ...]:
-    def is_read(kind: str) -> bool:
-        own = kind.startswith(f"{provider}/") and kind not in (*EVENT_READERS, *LABEL_KINDS)
-        return own or kind in (events, "user/settings")
-
-    return tuple(sorted({path.name for kind, paths in source.files.items() if is_read(kind) for path in paths}))
+        with blaming(path):
+            found = list(_reader(provider).read_events(source, as_delivered))
+            return with_events(match, found, settings.events, settings.clock or "period"), path
+    except OtherMatch:
+        raise
+    except InputError as error:
+        cause = str(error).replace(str(path), path.name)
+        return dataclasses.replace(match, notes=(*match.notes, f"{UNREAD}: {cause}")), None
 
 
 def parse(source: Source, provider: str | None = None) -> Match:
@@ -95,13 +102,9 @@ def parse(source: Source, provider: str | None = None) -> Match:
         match = as_delivered = _tracking(source, provider)
         if provider != "table":
             match = _renamed(match, settings)
-    kind = next(
-        (kind for kind in EVENT_READERS if kind in source.files and kind.split("/")[0] in ("user", provider)), None
-    )
-    if kind:
-        with blaming(source.one(kind)):
-            found = list(EVENT_READERS[kind](source, match if kind == "user/events" else as_delivered))
-            match = with_events(match, found, settings.events, settings.clock)
+    match, events = _with_own_events(source, match, as_delivered)
     if provider in _TIMED_FROM_FIRST_FRAME and settings.kick_offs is None:
         match = from_kick_offs(match)
-    return dataclasses.replace(match, files=_files_read(source, provider, kind))
+    kinds = (f"{provider}/tracking", f"{provider}/ball", f"{provider}/rosters", "user/settings")
+    read = [*(path for kind in kinds for path in source.files.get(kind, [])), *source.metadata(provider), events]
+    return dataclasses.replace(match, files=tuple(sorted({path.name for path in read if path})))

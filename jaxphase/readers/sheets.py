@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxphase.errors import InputError
-from jaxphase.files import MAX_TABLE_BYTES, read_text
+from jaxphase.files import read_text
 from jaxphase.readers.workbooks import sheet_texts
 from jaxphase.taxonomy import slug
 
@@ -132,12 +132,12 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.casefold() in (".xlsx", ".xlsm")
 
 
-def find_sheets(path: Path, accept: HeaderTest, wanted: str, limit: int = MAX_TABLE_BYTES) -> list[Sheet]:
+def find_sheets(path: Path, accept: HeaderTest, wanted: str) -> list[Sheet]:
     """A text file, or those sheets of a workbook that have the header."""
     if is_workbook(path):
         texts = {f"{path}, sheet '{name}'": text for name, text in sheet_texts(path).items()}
     else:
-        texts = {str(path): read_text(path, limit)}
+        texts = {str(path): read_text(path)}
     sheets = [Sheet(place, text, *header) for place, text in texts.items() if (header := find_header(text, accept))]
     if not sheets:
         raise InputError(f"{path}: no header line with {wanted}")

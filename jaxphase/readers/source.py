@@ -12,6 +12,7 @@ from jaxphase.readers.recognise import LABELS, Files, faults, unrecognised
 from jaxphase.settings import read_yaml
 
 LABEL_KINDS = (LABELS, "tgan_demo/labels", "skillcorner/phases")
+_SHARE_METADATA = ("tracab", "secondspectrum", "hawkeye")
 _LISTED = 12
 
 
@@ -46,6 +47,12 @@ class Source:
 
     def optional(self, kind: str) -> Path | None:
         return self.one(kind) if kind in self.files else None
+
+    def metadata(self, provider: str) -> list[Path]:
+        """A provider's own metadata files or, failing those, any in a format that it shares with others."""
+        own = [path for part in ("metadata", "venue") for path in self.files.get(f"{provider}/{part}", [])]
+        others = _SHARE_METADATA if provider in _SHARE_METADATA else ()
+        return own or [path for other in others for path in self.files.get(f"{other}/metadata", [])]
 
     def account(self, used: list[str], reasons: Mapping[Path, str]) -> list[str]:
         """A line for the files that were `used`, and one for each other file, with its reason."""

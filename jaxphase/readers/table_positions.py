@@ -24,7 +24,7 @@ class Positions(NamedTuple):
 
 def _typical_rows(xy: Float[np.ndarray, "rows 2"], side: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " some"]:
     """A sample of the players' rows, without any that could be markers."""
-    rows = np.flatnonzero((side != ABSENT) & np.isfinite(xy).all(axis=1) & (xy[:, 0] != xy[:, 1]))
+    rows = np.flatnonzero((side != ABSENT) & np.isfinite(xy[:, 0] + xy[:, 1]) & (xy[:, 0] != xy[:, 1]))
     if not len(rows):
         raise ValueError("no player has a position")
     if len(rows) > _SAMPLED_ROWS:
@@ -93,17 +93,18 @@ def read_positions(
     size = np.array(stated or DEFAULT_PITCH)
     lengths = {"metres": 1.0, "centimetres": 0.01, "yards": YARD}
     scale = lengths.get(units) or size / (100 if units == "percent" else 1)
-    centred = (xy * scale - (size / 2 if origin == "corner" else 0)) * (1, -1 if settings.y_axis == "down" else 1)
+    metres = np.empty_like(xyz)
+    centred = np.multiply(xy, scale, out=metres[:, :2], dtype=float, casting="same_kind")
+    centred -= size / 2 if origin == "corner" else 0
+    centred[:, 1] *= -1 if settings.y_axis == "down" else 1
 
     # The centre spot is left to `clean`, since the ball does come to lie there.
-    is_marker = np.isin(xy[:, 0], _MARKERS) & centred.any(axis=1)
-    lost = (xy[:, 0] == xy[:, 1]) & (is_marker | (np.abs(centred) > size / 2).any(axis=1))
-    if lost.any():
-        notes.append(f"{lost.sum():,} positions such as ({xy[lost][0, 0]:g}, {xy[lost][0, 1]:g}) read as missing")
+    lost = np.flatnonzero(xy[:, 0] == xy[:, 1])
+    is_marker = np.isin(xy[lost, 0], _MARKERS) & centred[lost].any(axis=1)
+    if len(lost := lost[is_marker | (np.abs(centred[lost]) > size / 2).any(axis=1)]):
+        notes.append(f"{len(lost):,} positions such as ({xy[lost][0, 0]:g}, {xy[lost][0, 1]:g}) read as missing")
     centred[lost] = np.nan
-    height = xyz[:, 2] * lengths.get(units, 1.0)
-    height[((height < -0.5) | (height > _HIGHEST_BALL_METRES)) & centred.any(axis=1)] = np.nan
-
-    return Positions(
-        np.column_stack([centred, height]), stated or DEFAULT_PITCH, origin == "corner" and units in lengths
-    )
+    height = np.multiply(xyz[:, 2], lengths.get(units, 1.0), out=metres[:, 2])
+    odd = np.flatnonzero((height < -0.5) | (height > _HIGHEST_BALL_METRES))
+    height[odd[centred[odd].any(axis=1)]] = np.nan
+    return Positions(metres, stated or DEFAULT_PITCH, origin == "corner" and units in lengths)

@@ -1,19 +1,27 @@
 """`Feed` to `Match`: the repairs that every provider's data gets."""
 
+import dataclasses
+
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Complex, Float, Int
 
 from jaxphase.files import MAX_FRAMES
 from jaxphase.runlength import find_runs, ranges
-from jaxphase.tracking.clock import LONGEST_PERIOD_SECONDS, MATCH_CLOCK, tracking_kick_off
-from jaxphase.tracking.control import infer_alive, infer_owner
-from jaxphase.tracking.feed import PITCH_SETTINGS, Feed
+from jaxphase.tracking.clock import LONGEST_PERIOD_SECONDS, MATCH_CLOCK, cut_at_kick_offs, tracking_kick_off
+from jaxphase.tracking.control import infer_owner
+from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, Player
 from jaxphase.tracking.geometry import advice, require_football
+from jaxphase.tracking.in_play import infer_alive
 from jaxphase.tracking.match import ABSENT, ROLES, SIDE, Match, match_clock
 from jaxphase.tracking.slots import assign_slots, likeliest_eleven
+from jaxphase.tracking.swaps import swap_teams, swapped_periods
 
 MARGIN_M = 6.0
 BALL_STEP_M = 2.0
+_INFERRED = ("ball in play: inferred from positions", "team in possession: inferred from positions")
+_LONGEST_STOPPAGE_SECONDS = 300.0
+"""A feed that has the ball dead throughout, for longer than this, has left its flag unset."""
+_SAMPLED_FRAMES = 4000
 
 
 def clean(feed: Feed) -> Match:
@@ -27,26 +35,33 @@ def clean(feed: Feed) -> Match:
     period = feed.period[kept].astype(np.int8)
     clock = match_clock(period, time)
     positions, identity = _players_in_slots(feed, kept, notes)
-    ball = _ball(feed, kept, notes)
+    ball, rate = _ball(feed, kept, notes), _rate(clock, feed.rate)
+    owner, alive = feed.owner[kept], None if feed.alive is None else feed.alive[kept]
+    if alive is not None and not alive.any() and len(alive) > _LONGEST_STOPPAGE_SECONDS * rate:
+        alive = None
 
-    directions = np.ones(len(period), dtype=int)
-    for number in np.unique(period).tolist():
-        rows = period == number
+    players, directions = list(feed.players), np.ones(len(period), dtype=int)
+    swapped = swapped_periods(period, ball, positions, owner if alive is None else np.where(alive, owner, ABSENT))
+    for rows in map(slice, *find_runs(period)):
+        number = int(period[rows.start])
+        if number in swapped:
+            swap_teams(positions[rows], identity[rows], players)
+            notes.append(f"period {number}: each team's positions were under the other's players; put right by shirt")
         directions[rows] = direction = _home_direction(positions[rows])
         if feed.stated_direction.get(number, direction) != direction:
             notes.append(f"period {number}: the players' positions overrule the stated direction of play")
-        positions[rows] *= direction
-        ball[rows, :2] *= direction
+        if direction < 0:
+            positions[rows] *= -1
+            ball[rows, :2] *= -1
 
-    owner, alive = feed.owner[kept], None if feed.alive is None else feed.alive[kept]
-    rate = _rate(clock, feed.rate)
     if alive is None:
-        alive = infer_alive(ball, clock, feed.pitch, rate)
-        notes.append("ball in play: inferred from positions")
+        alive = infer_alive(ball, positions, identity, clock, feed.pitch, rate)
+        notes.append(_INFERRED[0])
     if (owner == ABSENT).all():
         owner = infer_owner(ball, positions, clock, rate)
-        notes.append("team in possession: inferred from positions")
+        notes.append(_INFERRED[1])
 
+    every = slice(None, None, max(1, round(rate / 10)))
     match = Match(
         id=feed.id,
         provider=feed.provider,
@@ -60,14 +75,25 @@ def clean(feed: Feed) -> Match:
         owner=np.where(alive, owner, ABSENT).astype(np.int8),
         positions=positions,
         identity=identity,
-        player_ids=tuple(player.id for player in feed.players),
-        player_names=tuple(player.name for player in feed.players),
-        roles=_roles(feed, positions, identity, notes),
+        player_ids=tuple(player.id for player in players),
+        player_names=tuple(player.name for player in players),
+        roles=_roles(players, feed.pitch, positions[every], identity[every], notes),
+        numbers=np.array([player.number for player in players], dtype=np.int16),
+        score=feed.score,
         notes=tuple(notes),
         kick_offs=tuple((feed.kick_offs or {}).get(number, 0.0) for number in MATCH_CLOCK),
     )
     require_football(match, feed, directions)
     return match
+
+
+def from_kick_offs(match: Match) -> Match:
+    """`cut_at_kick_offs`, with nothing inferred from what came before them."""
+    if (cut := cut_at_kick_offs(match)) is match or not set(_INFERRED) <= set(match.notes):
+        return cut
+    alive = infer_alive(cut.ball, cut.positions, cut.identity, cut.clock, cut.pitch, cut.rate)
+    owner = infer_owner(cut.ball, cut.positions, cut.clock, cut.rate)
+    return dataclasses.replace(cut, owner=np.where(alive, owner, ABSENT).astype(np.int8))
 
 
 def _frames_in_order(feed: Feed, notes: list[str]) -> tuple[Int[np.ndarray, " kept"], Float[np.ndarray, " kept"]]:
@@ -104,42 +130,58 @@ def _rate(clock: Float[np.ndarray, " frames"], stated: float | None) -> float:
     return round(float(1 / gaps[gaps < 1.5 * np.median(gaps)].mean()), 2)
 
 
+def _usable(feed: Feed, in_match: Bool[np.ndarray, " sightings"], notes: list[str]) -> Bool[np.ndarray, " sightings"]:
+    """Feeds write (0, 0) for a player they have lost, or a place far off the pitch."""
+    x, y = (np.abs(axis) for axis in feed.position.T)
+    is_zero = (x == 0) & (y == 0)
+    if lost := np.count_nonzero(in_match & is_zero):
+        notes.append(f"{lost:,} players' positions at (0, 0) read as missing")
+    seen = in_match & np.isfinite(x) & np.isfinite(y) & ~is_zero
+    usable = seen & (x <= feed.pitch[0] / 2 + MARGIN_M) & (y <= feed.pitch[1] / 2 + MARGIN_M)
+    total = np.count_nonzero(seen)
+    if (outside := total - np.count_nonzero(usable)) > 0.2 * total:
+        raise ValueError(f"{outside / total:.0%} of the positions are off the pitch; {advice(feed)}")
+    if outside:
+        notes.append(f"{outside:,} positions far off the pitch dropped")
+    return usable
+
+
+def _tracks(
+    feed: Feed, kept: Int[np.ndarray, " frames"], notes: list[str]
+) -> tuple[Int[np.ndarray, " usable"], Int[np.ndarray, " usable"], Complex[np.ndarray, " usable"]]:
+    """The row, the player and the place of each usable sighting, once each and in the order of players and rows."""
+    new_row = np.full(len(feed.frame), ABSENT, np.int32)
+    new_row[kept] = np.arange(len(kept))
+    row, nobody = new_row.take(feed.row), len(feed.players)
+    player = feed.player.astype(np.min_scalar_type(nobody))  # NumPy sorts small integers in linear time
+    player[~(usable := _usable(feed, row != ABSENT, notes))] = nobody
+    order = np.argsort(player, kind="stable")[: np.count_nonzero(usable)]
+    row, player = row.take(order), player.take(order)
+    if ((row[1:] <= row[:-1]) & (player[1:] == player[:-1])).any():
+        distinct = np.unique(player.astype(np.int64) * len(kept) + row, return_index=True)[1]
+        if repeated := len(order) - len(distinct):
+            notes.append(f"{repeated:,} repeated positions dropped")
+        order, row, player = order[distinct], row[distinct], player[distinct]
+    return row, player, np.ascontiguousarray(feed.position, np.float32).view(np.complex64)[:, 0].take(order)
+
+
 def _players_in_slots(
     feed: Feed, kept: Int[np.ndarray, " frames"], notes: list[str]
 ) -> tuple[Float[np.ndarray, "frames 2 11 2"], Int[np.ndarray, "frames 2 11"]]:
-    new_row = np.full(len(feed.frame), ABSENT)
-    new_row[kept] = np.arange(len(kept))
-    row = new_row[feed.row]
-    x, y = feed.position.T
-    seen = (row != ABSENT) & np.isfinite(x + y)
-    # Feeds write (0, 0) for a player they have lost.
-    if lost := int((seen & (x == 0) & (y == 0)).sum()):
-        notes.append(f"{lost:,} players' positions at (0, 0) read as missing")
-    seen &= (x != 0) | (y != 0)
-    on_pitch = (np.abs(x) <= feed.pitch[0] / 2 + MARGIN_M) & (np.abs(y) <= feed.pitch[1] / 2 + MARGIN_M)
-    if seen.any() and on_pitch[seen].mean() < 0.8:
-        raise ValueError(f"{1 - on_pitch[seen].mean():.0%} of the positions are off the pitch; {advice(feed)}")
-    if outside := int((seen & ~on_pitch).sum()):
-        notes.append(f"{outside:,} positions far off the pitch dropped")
-
-    chosen = np.flatnonzero(seen & on_pitch)
-    chosen = chosen[np.unique(feed.player[chosen].astype(np.int64) * len(kept) + row[chosen], return_index=True)[1]]
-    if repeated := int((seen & on_pitch).sum()) - len(chosen):
-        notes.append(f"{repeated:,} repeated positions dropped")
-    row, player, position = row[chosen], feed.player[chosen], feed.position[chosen]
-    team = np.array([player.team for player in feed.players], dtype=int)[player]
-    if len(np.unique(team)) < 2:
+    row, player, place = _tracks(feed, kept, notes)
+    team = np.array([player.team for player in feed.players], dtype=np.int8)[player]
+    if team.all() or not team.any():
         raise ValueError("players of both teams are needed; is the metadata that of another match?")
-    keep = likeliest_eleven(row, team, player, position, feed.pitch)
+    keep = likeliest_eleven(row, team, player, place.view(np.float32).reshape(-1, 2), feed.pitch)
     if not keep.all():
         notes.append(f"{(~keep).sum():,} positions beyond eleven a side dropped")
-        row, team, player, position = row[keep], team[keep], player[keep], position[keep]
+        row, team, player, place = row[keep], team[keep], player[keep], place[keep]
 
-    positions = np.full((len(kept) * 2 * SIDE, 2), np.nan, dtype=np.float32)
-    identity = np.full(len(positions), ABSENT, dtype=np.int32)
-    place = (row * 2 + team) * SIDE + assign_slots(row, team, player)
-    positions[place], identity[place] = position, player
-    return positions.reshape(-1, 2, SIDE, 2), identity.reshape(-1, 2, SIDE)
+    places = np.full(len(kept) * 2 * SIDE, complex(np.nan, np.nan), dtype=np.complex64)
+    identity = np.full(len(places), ABSENT, dtype=np.int32)
+    slot = (row * (2 * SIDE) + (team * SIDE + assign_slots(row, team, player))).astype(np.intp)
+    places[slot], identity[slot] = place, player
+    return places.view(np.float32).reshape(-1, 2, SIDE, 2), identity.reshape(-1, 2, SIDE)
 
 
 def _ball(feed: Feed, kept: Int[np.ndarray, " frames"], notes: list[str]) -> Float[np.ndarray, "frames 3"]:
@@ -162,7 +204,7 @@ def _ball(feed: Feed, kept: Int[np.ndarray, " frames"], notes: list[str]) -> Flo
 
 def _home_direction(positions: Float[np.ndarray, "frames 2 11 2"]) -> int:
     """Over a period, each team stands nearer its own goal than its opponents do."""
-    x = positions[..., 0]
+    x = positions[:: -(-len(positions) // _SAMPLED_FRAMES), ..., 0]
     counts = np.isfinite(x).sum(axis=2)
     both = counts.all(axis=1)
     centres = np.nansum(x[both], axis=2) / counts[both]
@@ -170,13 +212,16 @@ def _home_direction(positions: Float[np.ndarray, "frames 2 11 2"]) -> int:
 
 
 def _roles(
-    feed: Feed,
+    players: list[Player],
+    pitch: tuple[float, float],
     positions: Float[np.ndarray, "frames 2 11 2"],
     identity: Int[np.ndarray, "frames 2 11"],
     notes: list[str],
 ) -> Int[np.ndarray, " players"]:
     """Stated roles, and otherwise those that players' average places in their team suggest."""
-    roles = np.array([player.role for player in feed.players], dtype=np.int8)
+    roles = np.array([player.role for player in players], dtype=np.int8)
+    if (roles != ABSENT).all():
+        return roles
     seen = identity != ABSENT
     attacking = np.nan_to_num(positions) * np.array([1, -1], dtype=np.float32)[:, None, None]
     centre = attacking[..., 0].sum(axis=2, keepdims=True) / np.maximum(seen.sum(axis=2, keepdims=True), 1)
@@ -187,7 +232,7 @@ def _roles(
         for values in (attacking[..., 0], attacking[..., 0] - centre, np.abs(attacking[..., 1]))
     )
     rules = {
-        "GK": (x < 22.5 - feed.pitch[0] / 2) & (depth < -15),
+        "GK": (x < 22.5 - pitch[0] / 2) & (depth < -15),
         "Back": depth < -2,
         "Winger": width > 15,
         "Mid": depth < 8,

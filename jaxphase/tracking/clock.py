@@ -102,7 +102,7 @@ def _recorded_kick_off(match: Match, rows: Int[np.ndarray, " frames"]) -> int | 
     return row if match.time[row] >= _WAIT_SECONDS else None
 
 
-def from_kick_offs(match: Match) -> Match:
+def cut_at_kick_offs(match: Match) -> Match:
     """A recording whose clock starts with its first frame, cut to start at each kick-off and timed from there."""
     time, kick_offs, notes = match.time.copy(), list(match.kick_offs), list(match.notes)
     for period in np.unique(match.period).tolist():

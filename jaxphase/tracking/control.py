@@ -1,14 +1,12 @@
-"""Whether the ball is in play and who has it, for feeds that do not say."""
+"""Who has the ball, for feeds that do not say."""
+
+import functools
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from jaxphase.runlength import find_runs, ranges
 
-STILL_SPEED = 0.5
-STILL_SECONDS = 3.0
-OUT_MARGIN_M = 0.5
-OUT_SECONDS = 0.6
 FLICKER_SECONDS = 0.8
 # Each cue's weight when averaged over the last 0.5 s, the next 0.5 s, the last 3 s and the next 3 s: a logistic
 # regression for "the away team has the ball", fitted on the five training matches of the A-League benchmark.
@@ -44,14 +42,25 @@ def lasting(flag: Bool[np.ndarray, " frames"], frames: float) -> Bool[np.ndarray
     return kept
 
 
-def infer_alive(
-    ball: Float[np.ndarray, "frames 3"], clock: Float[np.ndarray, " frames"], pitch: tuple[float, float], rate: float
-) -> Bool[np.ndarray, " frames"]:
-    """The ball is dead while it stays off the pitch, lies still or is not tracked."""
-    here, before, after = (ball_at(ball, clock, clock + shift)[:, :2] for shift in (0, -0.5, 0.5))
-    out = (np.abs(here) > np.array(pitch) / 2 + OUT_MARGIN_M).any(axis=1)
-    idle = (np.hypot(*(after - before).T) < STILL_SPEED) | np.isnan(ball[:, 0])
-    return ~(lasting(out, OUT_SECONDS * rate) | lasting(idle, STILL_SECONDS * rate))
+def nearest_distances(
+    ball: Float[np.ndarray, "frames 3"], positions: Float[np.ndarray, "frames 2 11 2"]
+) -> Float[np.ndarray, "frames 2"]:
+    """From the ball to each team's nearest player, up to 30 m."""
+    x, y = (positions[..., axis] - ball[:, axis, None, None] for axis in (0, 1))
+    return np.sqrt(functools.reduce(np.fmin, (x * x + y * y).transpose(2, 0, 1), np.float32(900)))
+
+
+def _fading_mean(values: Float[np.ndarray, " frames"], frames: float, way: int) -> Float[np.ndarray, " frames"]:
+    """An exponential mean over what came before (1) or comes after (-1)."""
+    keep = np.exp(-1 / frames)
+    weights = (1 - keep) * keep ** np.arange(int(8 * frames) + 1)
+    return np.convolve(values[::way], weights)[: len(values)][::way]
+
+
+def steady(flag: Bool[np.ndarray, " frames"], frames: float) -> Bool[np.ndarray, " frames"]:
+    """`flag` with each run shorter than `frames` given the value before it."""
+    settled = lasting(flag, frames) | lasting(~flag, frames)
+    return flag[np.maximum.accumulate(np.where(settled, np.arange(len(flag)), settled.argmax()))]
 
 
 def infer_owner(
@@ -61,12 +70,12 @@ def infer_owner(
     rate: float,
 ) -> Int[np.ndarray, " frames"]:
     """The team in possession at every frame: the one that is on the ball, moves it forwards and spreads out wider."""
-    from scipy.signal import lfilter
-
-    here, before, after = (ball_at(ball, clock, clock + shift) for shift in (0, -0.2, 0.2))
-    offset = positions - here[:, None, None, :2]
-    distance = np.fmin.reduce(np.hypot(offset[..., 0], offset[..., 1]), axis=2, initial=30)
-    width = np.ma.masked_invalid(positions[..., 1]).std(axis=2).filled(0)
+    every = max(1, round(rate / 8))
+    here, before, after = (ball_at(ball, clock, clock[::every] + shift) for shift in (0, -0.2, 0.2))
+    distance, y = nearest_distances(here, positions[::every]), positions[::every, ..., 1]
+    ones, known = np.ones(y.shape[2], np.float32), np.where(np.isnan(y), 0, y)
+    count = np.maximum(np.isfinite(y).astype(np.float32) @ ones, 1)
+    width = np.sqrt(np.maximum(known**2 @ ones / count - (known @ ones / count) ** 2, 0))
     reach = np.diff(np.exp(-distance / 1.5))[:, 0] * (here[:, 2] < 2)
     velocity = (after - before)[:, 0] / 0.4
     cues = {
@@ -78,11 +87,11 @@ def infer_owner(
         "ball_x": here[:, 0] / 50,
         "wider": np.tanh(np.diff(width)[:, 0] / 4),
     }
-    evidence = np.zeros(len(clock))
-    for index, (seconds, way) in enumerate(_SPANS):
-        mixed = sum(_WEIGHTS[name][index] * cue for name, cue in cues.items()) * np.isfinite(ball[:, 0])
-        keep = np.exp(-1 / (seconds * rate))
-        evidence += lfilter([1 - keep], [1, -keep], mixed[::way])[::way]
-    away = evidence > 0
-    settled = lasting(away, FLICKER_SECONDS * rate) | lasting(~away, FLICKER_SECONDS * rate)
-    return away[np.maximum.accumulate(np.where(settled, np.arange(len(away)), settled.argmax()))].astype(int)
+    mixed = (
+        np.array([_WEIGHTS[name] for name in cues]).T @ np.array(list(cues.values())) * np.isfinite(ball[::every, 0])
+    )
+    away = (
+        np.sum([_fading_mean(own, seconds * rate / every, way) for own, (seconds, way) in zip(mixed, _SPANS)], axis=0)
+        > 0
+    )
+    return steady(away, FLICKER_SECONDS * rate / every).repeat(every)[: len(clock)].astype(int)

@@ -3,6 +3,7 @@
 import re
 
 from jaxphase.taxonomy import slug
+from jaxphase.tracking.match import SHOT_OUTCOMES
 
 IGNORE = "ignore"
 """In place of a kind: not an action on the ball."""
@@ -22,7 +23,7 @@ _ABOUT_SHOTS = {
     "other": r"own_?goal",
 }
 _OTHERS = {
-    IGNORE: r"(^|_)(card|caution|substitution|sub|whistle|pressure|formation|stoppage|injury|delay)(_|$)"
+    IGNORE: r"(^|_)(card|caution|substitution|sub|whistle|pressure|formation|stoppage|injury|delay|remark)(_|$)"
     r"|^(ball_)?out$|^(half_|period_)?(start|end)$|^player_(on|off)$|^starting_xi$|^tactical_shift$|^team_set_up$",
     "throw_in": r"throw",
     "corner": r"corner",
@@ -41,10 +42,30 @@ _OTHERS = {
     "foul": r"foul|^fault",
     "other": r"^(unknown|other|set_piece|header|offside|error|shield|other_ball_action)$",
 }
+_OUTCOMES = {
+    "saved": r"save",
+    "blocked": r"block",
+    "post": r"(^|_)(post|bar|crossbar|wood_?work)(_|$)",
+    "off_target": r"off_t|miss|wide|wayward|high",
+    "goal": r"(?<!at_)(?<!on_)(?<!no_)goal$|scored|^successful_shot$",
+}
+
+
+def _words(name: str) -> str:
+    return slug(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 def _first(patterns: dict[str, str], text: str) -> str | None:
     return next((kind for kind, pattern in patterns.items() if re.search(pattern, text)), None)
+
+
+def shot_outcome(*texts: str) -> int:
+    """The index in `SHOT_OUTCOMES` that the first telling text has: a shot's outcome, say, and then its name.
+
+    >>> [SHOT_OUTCOMES[shot_outcome(text)] for text in ("Header Goal", "ShotAtGoal", "Attempt Saved", "Off T")]
+    ['goal', '', 'saved', 'off_target']
+    """
+    return SHOT_OUTCOMES.index(next(filter(None, (_first(_OUTCOMES, _words(text)) for text in texts)), ""))
 
 
 def event_kind(name: str) -> str | None:
@@ -53,7 +74,7 @@ def event_kind(name: str) -> str | None:
     >>> [event_kind(name) for name in ("Attempt Saved", "BlockedShot", "Shot Block", "shot assist", "Yoga")]
     ['shot', 'shot', 'interception', 'pass', None]
     """
-    text = slug(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    text = _words(name)
     words = set(re.sub(r"(?<=free_)kick|(?<=penalty_)kick", "free", text).split("_"))
     says_shot = re.search(r"(^|_)shot|^(saved|blocked|other|successful)shot$", text)
     is_shot = says_shot or (words & _SHOT_WORDS and words <= _SHOT_WORDS | _HOW)

@@ -11,11 +11,15 @@ from jaxphase.errors import counted
 from jaxphase.taxonomy import slug
 from jaxphase.tracking.clock import Clock, frame_clock, kick_off_among
 from jaxphase.tracking.control import ball_at
-from jaxphase.tracking.event_names import IGNORE, event_kind
+from jaxphase.tracking.event_names import IGNORE, event_kind, shot_outcome
 from jaxphase.tracking.match import ABSENT, EVENT_KINDS, Events, Match, match_clock
 
 MAX_SHIFT_SECONDS = 30.0
+SHOT_SLIP_SECONDS = 8.0
+"""How far a shot's recorded time may lie from its team's possession. The DFL's are up to 6 s late."""
+UNREAD = "events not read"
 _MIN_LOCATED = 20
+_SAME_PLACE_METRES = 4.0
 
 
 class Event(NamedTuple):
@@ -32,6 +36,8 @@ class Event(NamedTuple):
     x: float = np.nan
     y: float = np.nan
     """Metres from the centre spot, in any orientation. They only serve to check the clock."""
+    outcome: str = ""
+    """Of a shot, in any words."""
 
 
 def _clock_shift(match: Match, clock: Float[np.ndarray, " n"], place: Float[np.ndarray, "n 2"]) -> float:
@@ -63,6 +69,20 @@ def _placed(match: Match, found: list[Event], stated: Clock | None, notes: list[
     return clock
 
 
+def _shot_row(match: Match, shot: Event, row: int) -> int:
+    """The frame of its team's possession at which a shot was taken: where the ball passes its place, or the nearest."""
+    first, stop = np.searchsorted(match.clock, match.clock[row] + np.array([-1, 1]) * SHOT_SLIP_SECONDS)
+    rows = first + np.flatnonzero(match.owner[first:stop] == shot.team)
+    if not len(rows):
+        return row
+    later = match.clock[rows] - match.clock[row]
+    seconds = np.maximum(2 * later, -later)  # shots are recorded late more often than early
+    metres = np.hypot(*(np.abs(match.ball[rows, :2]) - np.abs([shot.x, shot.y])).T)
+    if shot.frame is None and not metres[seconds.argmin()] < _SAME_PLACE_METRES and (metres < _SAME_PLACE_METRES).any():
+        return rows[np.nanargmin(np.where(metres < _SAME_PLACE_METRES, metres + seconds / 2, np.nan))]
+    return rows[seconds.argmin()]
+
+
 def with_events(
     match: Match, found: list[Event], meanings: Mapping[str, str] | None = None, clock: Clock | None = None
 ) -> Match:
@@ -85,10 +105,14 @@ def with_events(
     inside = np.flatnonzero(np.abs(match.clock[row] - when) < 0.5)
     if dropped := len(found) - len(inside):
         notes.append(f"{dropped:,} events outside the tracked frames dropped")
+    shots = [index for index in inside if kinds[found[index].name] == "shot" and found[index].opens]
+    row[shots] = [_shot_row(match, found[index], row[index]) for index in shots]
+    if moved := int((np.abs(match.clock[row[shots]] - when[shots]) > 1).sum()):
+        notes.append(f"{moved} shots moved by over 1 s, to where their team had the ball")
     order = inside[np.argsort(row[inside], kind="stable")]
     kept = [found[index] for index in order]
     # Shirt numbers may serve as ids, so a player is looked up within his team.
-    squads = [{match.player_ids[p]: p for p in np.unique(match.identity[:, side]) if p != ABSENT} for side in (0, 1)]
+    squads = [{match.player_ids[p]: p for p in match.squad(side)} for side in (0, 1)]
     if untracked := sum(bool(event.player) and event.player not in squads[event.team] for event in kept):
         notes.append(f"{untracked:,} events name a player who is not tracked in that team")
     events = Events(
@@ -98,5 +122,8 @@ def with_events(
         player=np.array([squads[event.team].get(event.player, ABSENT) for event in kept], dtype=int),
         success=np.array([event.success for event in kept], dtype=bool),
         opens=np.array([event.opens for event in kept], dtype=bool),
+        outcome=np.array(
+            [shot_outcome(own.outcome, own.name) if kinds[own.name] == "shot" else 0 for own in kept], dtype=int
+        ),
     )
     return dataclasses.replace(match, events=events, notes=tuple(notes))

@@ -11,13 +11,13 @@ from jaxphase.tracking.match import ABSENT, ROLES
 
 PITCH_SETTINGS = ("pitch_length", "pitch_width")
 
-# The first pattern that matches decides. Short codes are the usual English ones and the DFL's.
+# The first pattern that matches decides. Codes are the usual English ones, and the DFL's as Li and Link group them.
 _ROLE_PATTERNS = {
-    "GK": r"keeper|^(gk|tw)$",
-    "Back": r"back|defender|^([lr]?c?b|[lr]wb|d|df|def|iv[lrz]|[lr]v)$",
-    "Winger": r"wing|wide|^(left|right) ?(midfield(er)?|forward)$|^([lr][wmaf]|o[lr]m|d[lr]m)$",
-    "Mid": r"mid|^([lrc]?[dac]m|m|mf|dm[lrz]|z[od]|h[lr])$",
-    "Forward": r"forward|striker|attacker|^(cf|st[lrz]?|f|fw|hst)$",
+    "GK": r"keeper|^(g|gk|tw)$",
+    "Back": r"back|defender|^([lr]?c?b|[lr]wb|wb[lr]|d|df|def|iv[lrz]|[lr]v)$",
+    "Winger": r"wing|wide|^(left|right) ?(midfield(er)?|forward)$|^([lr][wmaf]|o[lr]m|[lr]om|o?h[lr])$",
+    "Mid": r"mid|^([lrc]?[dac]m|[dac]m[lrcz]|m|m[fz]|d[lr]m|z[odm]|ss)$",
+    "Forward": r"forward|striker|attacker|^([lr]?cf|st[lrz]?|a|f|fw|hst)$",
 }
 
 
@@ -32,6 +32,8 @@ class Player(NamedTuple):
     name: str
     team: int
     role: int
+    number: int = ABSENT
+    """On the shirt."""
 
 
 @dataclasses.dataclass
@@ -54,6 +56,7 @@ class Feed:
     player: Int[np.ndarray, " sightings"]
     position: Float[np.ndarray, "sightings 2"]
     rate: float | None = None
+    score: tuple[int, int] | None = None
     stated_direction: dict[int, int] = dataclasses.field(default_factory=dict)
     """Per period, the sign of x towards which the metadata says that the home team attacks."""
     notes: list[str] = dataclasses.field(default_factory=list)

@@ -37,6 +37,8 @@ EVENT_KINDS = (
     "kick_off",
 )
 SHOT = EVENT_KINDS.index("shot")
+SHOT_OUTCOMES = ("", "goal", "saved", "blocked", "post", "off_target")
+"""The first stands for any other event, and for a shot of which the file says no more."""
 
 
 def match_clock(period: Int[np.ndarray, " n"], time: Float[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
@@ -65,9 +67,11 @@ class Events(NamedTuple):
     success: Bool[np.ndarray, " events"]
     opens: Bool[np.ndarray, " events"]
     """Whether the event is a step of a chain, rather than the end of the step before."""
+    outcome: Int[np.ndarray, " events"]
+    """Index into `SHOT_OUTCOMES`."""
 
 
-NO_EVENTS = Events(*(np.zeros(0, dtype) for dtype in (int, int, int, int, bool, bool)))
+NO_EVENTS = Events(*(np.zeros(0, dtype) for dtype in (int, int, int, int, bool, bool, int)))
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -97,6 +101,10 @@ class Match:
     player_names: tuple[str, ...]
     roles: Int[np.ndarray, " players"]
     """Index into `ROLES`."""
+    numbers: Int[np.ndarray, " players"]
+    """On the shirts, or `ABSENT`."""
+    score: tuple[int, int] | None = None
+    """The home and the away team's goals, if the files state them."""
     events: Events = NO_EVENTS
     notes: tuple[str, ...] = ()
     """What was dropped, assumed or inferred on loading."""
@@ -127,6 +135,10 @@ class Match:
         seen = np.flatnonzero(np.isfinite(self.ball[:, 0]))
         rows = seen[np.linspace(0, len(seen) - 1, 26).astype(int)[1:-1]] if len(seen) else seen
         return np.minimum(2 * np.abs(self.ball[rows, :2]), 255).astype(np.uint8).tobytes().hex()
+
+    def squad(self, side: int) -> Int[np.ndarray, " players"]:
+        """Those of a team's players who are seen."""
+        return np.flatnonzero(np.bincount(self.identity[:, side].ravel() + 1)[1:])
 
     def nearest_row(self, clock: Float[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
         return np.searchsorted((self.clock[1:] + self.clock[:-1]) / 2, clock - 1e-6)

@@ -7,6 +7,13 @@ from jaxphase.runlength import find_runs, ranges
 from jaxphase.tracking.match import SIDE
 
 
+def _stints(
+    row: Int[np.ndarray, " sightings"], player: Int[np.ndarray, " sightings"]
+) -> tuple[Int[np.ndarray, " stints"], Int[np.ndarray, " stints"]]:
+    """The stretches of sightings in which one player is tracked without a gap."""
+    return find_runs(player, row - np.arange(len(row), dtype=row.dtype))
+
+
 def likeliest_eleven(
     row: Int[np.ndarray, " sightings"],
     team: Int[np.ndarray, " sightings"],
@@ -14,13 +21,18 @@ def likeliest_eleven(
     position: Float[np.ndarray, "sightings 2"],
     pitch: tuple[float, float],
 ) -> Bool[np.ndarray, " sightings"]:
-    """Which sightings to keep where a side has more than eleven.
+    """Which sightings to keep where a side has more than eleven, given them sorted by player and row.
 
     Those on the pitch come first, then those tracked for longest, then those nearest the centre spot.
     """
+    (starts, stops), keep = _stints(row, player), np.ones(len(row), dtype=bool)
+    arrivals = np.zeros((row.max() + 2, 2), dtype=int)
+    np.add.at(arrivals, (row[starts], team[starts]), 1)
+    np.add.at(arrivals, (row[stops - 1] + 1, team[starts]), -1)
+    if not (is_crowded := arrivals.cumsum(axis=0).ravel() > SIDE).any():
+        return keep
     side = row * 2 + team
-    keep = np.ones(len(row), dtype=bool)
-    crowded = np.flatnonzero(np.bincount(side)[side] > SIDE)
+    crowded = np.flatnonzero(is_crowded[side])
     outside = (np.abs(position[crowded]) > np.array(pitch) / 2).any(axis=1)
     keys = (np.hypot(*position[crowded].T), -np.bincount(player)[player[crowded]], outside, side[crowded])
     ranked = crowded[np.lexsort(keys)]
@@ -37,12 +49,12 @@ def assign_slots(
     A player keeps his slot while he is tracked, and gets it back later if it is free. Newcomers take the slot that
     has been free for longest.
     """
-    starts, stops = find_runs(player, row - np.arange(len(row)))
+    starts, stops = _stints(row, player)
     first, last = row[starts].tolist(), row[stops - 1].tolist()
     sides, players = team[starts].tolist(), player[starts].tolist()
     busy_until = [[-1] * SIDE, [-1] * SIDE]
     held: dict[int, int] = {}
-    slots = np.zeros(len(starts), dtype=int)
+    slots = np.zeros(len(starts), dtype=np.int8)
     for stint in np.argsort(first, kind="stable").tolist():
         busy = busy_until[sides[stint]]
         slot = held.get(players[stint])

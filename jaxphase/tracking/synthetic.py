@@ -54,7 +54,7 @@ def synthetic_feed(seed: int = 0, minutes: float = 10.0, rate: float = 10.0) -> 
         provider="synthetic",
         teams=("Home", "Away"),
         pitch=DEFAULT_PITCH,
-        players=[Player(f"{t}-{n}", f"{'HA'[t]}{n + 1}", t, _ROLES[n]) for t in (0, 1) for n in range(SIDE)],
+        players=[Player(f"{t}-{n}", f"{'HA'[t]}{n + 1}", t, _ROLES[n], n + 1) for t in (0, 1) for n in range(SIDE)],
         frame=np.arange(frames),
         period=np.repeat([1, 2], len(time)),
         time=np.tile(time, 2),

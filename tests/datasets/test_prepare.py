@@ -1,6 +1,7 @@
 import functools
 import http.server
 import json
+import re
 import subprocess
 import threading
 import time
@@ -166,12 +167,17 @@ def test_the_world_cup_recipe_reads_a_users_copy(tmp_path):
     assert (data.matches, data.manifest["split"]["validation"]) == (["3812", "10517"], ["10517"])
 
 
-def test_recipes_are_valid_and_agree_with_kloppy():
+def test_recipes_are_pinned_and_agree_with_kloppy():
     from kloppy._providers.sportec import get_IDSSE_url
 
-    recipe = {name: load_recipe(name) for name in bundled("data_prep")}["idsse"]
-    for id, files in recipe.matches.items():
-        urls = [f"{recipe.url}/{name.format(id=id)}" for name in files or recipe.files]
+    recipes = {name: load_recipe(name) for name in bundled("data_prep")}
+    for recipe in recipes.values():
+        names = {name.format(id=id) for id, files in recipe.matches.items() for name in files or recipe.files}
+        assert set(recipe.sha256) <= names and (not recipe.url or re.search("/[0-9a-f]{40}", recipe.url))
+    assert len(recipes["skillcorner"].matches) == len(recipes["skillcorner"].sha256) == 20
+    unpinned = re.sub("[0-9a-f]{40}", "main", recipes["idsse"].url)
+    for id, files in recipes["idsse"].matches.items():
+        urls = [f"{unpinned}/{name.format(id=id)}" for name in files or recipes["idsse"].files]
         assert urls == [get_IDSSE_url(id.removeprefix("DFL-MAT-"), kind) for kind in ("meta", "event", "tracking")]
 
 

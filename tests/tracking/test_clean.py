@@ -135,7 +135,8 @@ def test_roles():
         "IVL": "Back",
         "LeftWingBack": "Back",
         "LA": "Winger",
-        "DMZ": "Mid",
+        **dict.fromkeys(("DMZ", "DLM", "DRM", "MZ", "CMR", "RDM"), "Mid"),
+        **dict.fromkeys(("HL", "HR", "ROM", "OHL"), "Winger"),
         "STZ": "Forward",
     }
     assert {name: ROLES[role_group(name)] for name in names} == names
@@ -162,6 +163,18 @@ def test_a_ball_that_lies_still_is_dead():
     match = clean(dataclasses.replace(FEED, ball=ball, alive=None, owner=np.zeros_like(FEED.owner)))
     assert (match.owner[210:290] == -1).all()
     assert len(spells(match).start) == 3
+
+
+def test_a_ball_that_is_carried_back_while_the_players_walk_is_dead():
+    ball, places = FEED.ball.copy(), FEED.position.reshape(-1, 22, 2).copy()
+    seconds, ways = FEED.time[:200, None], np.exp(1j * np.arange(22))
+    ball[200:400, :2] = ball[200, :2] + seconds * (1.2, 0)
+    places[200:400] = places[200] + 1.1 * seconds[..., None] * np.stack([ways.real, ways.imag], axis=1)
+    places[200:400, 5] = ball[200:400, :2] + 0.3
+    match = clean(
+        dataclasses.replace(FEED, ball=ball, position=places.reshape(-1, 2), alive=None, owner=0 * FEED.owner)
+    )
+    assert (match.owner[230:370] == -1).all() and (match.owner[:180] == 0).mean() > 0.9
 
 
 def test_events_on_another_clock_with_y_flipped():

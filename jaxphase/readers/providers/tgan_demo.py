@@ -5,24 +5,26 @@ club that is. So the team in possession is always team 0, and each episode is on
 """
 
 import io
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from jaxphase.files import MAX_TRACKING_BYTES, read_bytes
 from jaxphase.readers.source import Source
+from jaxphase.tracking.events import Event
 from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, Player, role_group
-from jaxphase.tracking.match import ABSENT, DEFAULT_PITCH
+from jaxphase.tracking.match import ABSENT, DEFAULT_PITCH, Match
 
 RATE = 25.0
 
 
-def demo_table(source: Source, part: str) -> pd.DataFrame:
+def _table(source: Source, part: str) -> pd.DataFrame:
     return pd.read_csv(io.BytesIO(read_bytes(source.one(f"tgan_demo/{part}"), MAX_TRACKING_BYTES)))
 
 
-def read_tgan_demo(source: Source) -> Feed:
-    frames, nodes = demo_table(source, "ball"), demo_table(source, "tracking")
+def read_frames(source: Source) -> Feed:
+    frames, nodes = _table(source, "ball"), _table(source, "tracking")
     row = pd.Index(frames["Frame_index"]).get_indexer(nodes["Frame_index"])
     nodes, row = nodes[row != ABSENT], row[row != ABSENT]
     people = nodes[["player_on_field_index", "team_in_possession", "player_position"]].fillna("")
@@ -50,3 +52,10 @@ def read_tgan_demo(source: Source) -> Feed:
         notes=notes,
         guessed=() if source.settings.pitch else PITCH_SETTINGS,
     )
+
+
+def read_events(source: Source, match: Match) -> Iterator[Event]:
+    frames = _table(source, "ball").set_index("Frame_index")["Frame"]
+    for action in _table(source, "events").dropna(subset="action_type").itertuples():
+        frame, team = int(frames[action.Frame_index]), int(not action.is_possession_team)
+        yield Event(str(action.action_type), team, frame=frame, success=bool(action.isSuccessful))
