@@ -18,7 +18,7 @@ from jaxphase.datasets.corpus import Memory
 from jaxphase.graphs.tensors import Graphs
 from jaxphase.metrics.phases import confusion, macro_f1
 from jaxphase.metrics.pieces import find_pieces
-from jaxphase.metrics.ranking import RESAMPLES, bootstrap_counts, resampled_auroc
+from jaxphase.metrics.ranking import RESAMPLES, bootstrap_counts, resampled_areas
 from jaxphase.models.dropout import Dropout
 from jaxphase.models.temporal import Transformer, distance_bias, visibility
 
@@ -135,7 +135,7 @@ def bootstrap(side: str, steps: int = 5000) -> dict[str, Any]:
 
     def call() -> Any:
         if side == "ours":
-            return resampled_auroc(truth, score, chain)
+            return resampled_areas(truth, score, chain)[0]
         draws = (counts for some in bootstrap_counts(chain.max() + 1) for counts in some)
         return [roc_auc_score(truth, score, sample_weight=counts[chain]) for counts in draws]
 

@@ -1,5 +1,5 @@
-# The 64 matches of the 2022 World Cup, split as SoccerAI does: the group stage trains and the knockouts validate.
-# PFF gives the files out on request. Pass the folder that holds its four folders with --files.
+# The 64 matches of the 2022 World Cup, without extra time. The knockouts, on which SoccerAI validates, are the test.
+# PFF gives the files out on request. Pass the folder that holds its folders with --files. Tracking is optional.
 credit: PFF FC World Cup 2022 data
 licence: PFF FC's own terms
 page: https://www.blog.fc.pff.com/blog/pff-fc-release-2022-world-cup-data
@@ -11,6 +11,7 @@ matches: {
   3850, 3851, 3852, 3853, 3854, 3855, 3856, 3857, 3858, 3859, 10502, 10503, 10504, 10505, 10506, 10507, 10508,
   10509, 10510, 10511, 10512, 10513, 10514, 10515, 10516, 10517
 }
-validation: [
+periods: [1, 2]
+test: [
   10502, 10503, 10504, 10505, 10506, 10507, 10508, 10509, 10510, 10511, 10512, 10513, 10514, 10515, 10516, 10517
 ]

@@ -14,7 +14,7 @@ import pytest
 
 from jaxphase.errors import TrainingError
 from jaxphase.readers.source import kloppy_samples
-from jaxphase.tracking.match import ROLES
+from jaxphase.tracking.match import EVENT_KINDS, ROLES
 
 TINY = (
     "graph={layers: 1, width: 8}",
@@ -146,3 +146,41 @@ def write_files(folder, files):
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def freeze_frames(match, nearest=22):
+    """A long table of the match's frames that have events, with the players nearest the ball, and its events.csv."""
+    rows, sides = [], ("home", "away")
+    for row in np.unique(match.events.row):
+        when = {"frame": match.frame[row], "period": match.period[row], "time_s": match.time[row]}
+        place, who = match.positions[row].reshape(22, 2), match.identity[row].ravel()
+        rows.append(when | {"team": "ball", "x": match.ball[row, 0], "y": match.ball[row, 1]})
+        for slot in sorted(np.linalg.norm(place - match.ball[row, :2], axis=1).argsort()[:nearest]):
+            player = {
+                "team": sides[slot // 11],
+                "player": match.player_ids[who[slot]],
+                "role": ROLES[match.roles[who[slot]]],
+            }
+            rows.append(when | player | {"x": place[slot, 0], "y": place[slot, 1]})
+    events = {
+        "frame": match.frame[match.events.row],
+        "type": np.array(EVENT_KINDS)[match.events.kind],
+        "team": np.array(sides)[match.events.team],
+        "player": np.array(match.player_ids)[match.events.player],
+    }
+    return pd.DataFrame(rows).round(3), pd.DataFrame(events)
+
+
+def pff_event_file(match, id):
+    records = []
+    for row, kind, team, player in np.array(match.events[:4]).T.tolist():
+        period, seconds = int(match.period[row]), float(match.time[row])
+        game = {"gameEventType": "OTB", "period": period, "startGameClock": 2700 * (period - 1) + seconds}
+        game |= {"homeTeam": not team, "teamName": match.teams[team], "playerId": player + 1, "setpieceType": "O"}
+        record = {"gameId": id, "gameEventId": row, "eventTime": 3500 * period + seconds, "gameEvents": game}
+        record["possessionEvents"] = {"possessionEventType": "SH" if EVENT_KINDS[kind] == "shot" else "PA"}
+        record["ball"] = [dict(zip("xyz", match.ball[row].tolist()))]
+        for word, places, who in zip(("home", "away"), match.positions[row].tolist(), match.identity[row].tolist()):
+            record[f"{word}Players"] = [{"playerId": own + 1, "x": x, "y": y} for own, (x, y) in zip(who, places)]
+        records.append(record)
+    return records

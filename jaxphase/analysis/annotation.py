@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int, Shaped
 
+from jaxphase.analysis.chances import ShotChances, chance_table, player_totals, player_values
 from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.errors import InputError
 from jaxphase.graphs.build import DEFAULT_RATE, scene_for, sequences_of
+from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.scene import Scene
 from jaxphase.graphs.tensors import Sequences
 from jaxphase.readers.load import load_match
@@ -23,16 +25,10 @@ from jaxphase.systems.tasks import TASKS
 from jaxphase.taxonomy import Taxonomy, slug
 from jaxphase.tracking.events import UNREAD
 from jaxphase.tracking.match import ABSENT, Match
+from jaxphase.tracking.possession import Spans, stable_possessions
 
 DEFAULT_MODEL = TASKS["phases"].default_model
-
-
-class ShotChances(NamedTuple):
-    """The steps of a match's chains."""
-
-    row: Int[np.ndarray, " steps"]
-    team: Int[np.ndarray, " steps"]
-    probability: Float[np.ndarray, " steps"]
+NO_PHASES = "has positions only at its events, so it gets shot probabilities but no phases"
 
 
 class Embeddings(NamedTuple):
@@ -84,6 +80,8 @@ class Annotation:
 
     def reading(self, task: str) -> Reading:
         """By the model that was asked for if it does this task, and otherwise by the shipped one that does."""
+        if task == "phases" and self.match.freeze_frames:
+            raise InputError(f"match {self.match.id} {NO_PHASES}")
         if task not in self._readings:
             run = self.run if self.run.task.name == task else Run.open(bundled("shipped")[TASKS[task].default_model])
             self._readings[task] = Reading.of(self.match, run)
@@ -109,11 +107,21 @@ class Annotation:
         return self.reading("phases").predict()
 
     @functools.cached_property
-    def chances(self) -> ShotChances:
+    def shot_chances(self) -> ShotChances:
         """Empty for a match without events."""
         if len(self.match.events.row) and len((reading := self.reading("shots")).scene.lengths):
-            return ShotChances(reading.scene.row, reading.scene.team, reading.predict())
-        return ShotChances(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+            return ShotChances(reading.scene.chains, reading.scene.row, reading.scene.team, *reading.predict().T)
+        return ShotChances(find_chains(self.match), np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
+
+    @functools.cached_property
+    def chances(self) -> pd.DataFrame:
+        """A row for each on-ball event before its chain's shot."""
+        return chance_table(self.match, self.shot_chances)
+
+    @functools.cached_property
+    def players(self) -> pd.DataFrame:
+        """What each player's actions added to the chance of a shot."""
+        return player_values([player_totals(self.match, self.shot_chances)])
 
     @functools.cached_property
     def embeddings(self) -> Embeddings:
@@ -132,8 +140,12 @@ class Annotation:
     def _rows(self) -> Int[np.ndarray, " frames"]:
         return ranges(self.scene.spans.start, self.scene.spans.stop)
 
+    @functools.cached_property
+    def _possessions(self) -> Spans:
+        return stable_possessions(self.match)
+
     def _table(self, rows: Int[np.ndarray, " n"], team: Int[np.ndarray, " n"]) -> pd.DataFrame:
-        match, span = self.match, self.scene.spans.containing(rows)
+        match, span = self.match, self._possessions.containing(rows)
         columns = {
             "frame": match.frame[rows],
             "period": match.period[rows].astype(int),
@@ -149,7 +161,8 @@ class Annotation:
         return {"phases": self._phase_frames, "shots": self._chain_steps}[self.run.task.name]()
 
     def _chain_steps(self) -> pd.DataFrame:
-        return self._table(self.chances.row, self.chances.team).assign(shot_probability=self.chances.probability)
+        chances = self.shot_chances
+        return self._table(chances.row, chances.team).assign(shot_probability=chances.probability)
 
     def _phase_frames(self) -> pd.DataFrame:
         step, names = self.scene.step_at(self._rows), self.taxonomy.names
@@ -182,7 +195,7 @@ class Annotation:
 
 
 def annotate(match: Any, model: str | Path | Run = DEFAULT_MODEL) -> Annotation:
-    """Phases and shot probabilities for a match: see `.phases`, `.frames` and `.embeddings` of the result.
+    """Phases and shot probabilities for a match: see `.phases`, `.frames`, `.chances` and `.players`.
 
     Args:
         match: Anything that `load_match` takes.

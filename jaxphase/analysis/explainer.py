@@ -50,7 +50,8 @@ def _masked_logits(
 
 
 def _explain_row(system: ShotNetworkSystem, steps: int, members: list[Leaves], row: Batch) -> Masks:
-    inputs, sequence = Inputs.of(row.graphs, jnp.dtype(system.network.precision)), row.sequence
+    stored, sequence = Inputs.of(row.graphs, jnp.dtype(system.network.precision)), row.sequence
+    inputs = system.network.module(members[0]).columns(stored)
     logits = functools.partial(_masked_logits, system, members, inputs, sequence)
     start = Masks(
         jnp.zeros(inputs.nodes.shape), jnp.zeros(inputs.context.shape), jnp.zeros((SLOTS, *inputs.mask.shape))
@@ -115,7 +116,8 @@ def gated_logits(
     def row(scanned: tuple) -> Array:
         own, ids, gate = scanned
         masks = Masks(jnp.ones(()), jnp.ones(()), gate.transpose(1, 2, 0))
-        return _masked_logits(system, [system.network.leaves(member) for member in members], Inputs.of(own), ids, masks)
+        leaves = [system.network.leaves(member) for member in members]
+        return _masked_logits(system, leaves, system.network.module(leaves[0]).columns(Inputs.of(own)), ids, masks)
 
     program, logits = compiled(lambda *rows: jax.lax.map(row, rows)), np.zeros((len(gates), len(corpus.sequence)))
     for into, gate in zip(logits, gates):

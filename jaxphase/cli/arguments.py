@@ -158,7 +158,9 @@ def annotate(
 
 @app.command()
 def evaluate(
-    run: Annotated[str | None, Argument(help="A run folder or a shipped model.")] = None,
+    runs: Annotated[
+        list[str] | None, Argument(help="A run folder or a shipped model. Several are compared with the first.")
+    ] = None,
     data: Annotated[str | None, Option(metavar="FOLDER", help="A data set written by 'prepare', or its URL.")] = None,
     match: Annotated[list[str] | None, Option(help="A match to score; repeatable. Default: the test matches.")] = None,
     truth: Annotated[Path | None, Option(help="A label file, to score another against.")] = None,
@@ -169,11 +171,11 @@ def evaluate(
     """Score a model on a data set, or one label file against another."""
     from jaxphase.report.tables import evaluation_text
 
-    if run and data and not (truth or predicted):
+    if runs and data and not (truth or predicted):
         from jaxphase.analysis.evaluate import evaluate
 
-        scores = evaluate(run, data, match)
-    elif truth and predicted and not (run or data):
+        scores = evaluate([*runs] if len(runs) > 1 else runs[0], data, match)
+    elif truth and predicted and not (runs or data):
         from jaxphase.analysis.agreement import compare_files
 
         scores = compare_files(truth, predicted, taxonomy)
@@ -204,6 +206,18 @@ def styles(
 ) -> None:
     """Tabulate and chart each team's playing style over many matches."""
     matches.styles(_say, folders, out, model, provider, overwrite)
+
+
+@app.command()
+def players(
+    folders: Annotated[list[str], Argument(metavar="MATCHES...", help="Match folders, or folders of them.")],
+    out: Out,
+    model: Annotated[str, Option(help="shot, or the run folder of a shot model.")] = "shot",
+    provider: Provider = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Tabulate and chart what each player's actions added to the chance of a shot."""
+    matches.players(_say, folders, out, model, provider, overwrite)
 
 
 def main() -> None:

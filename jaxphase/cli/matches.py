@@ -4,7 +4,7 @@ import concurrent.futures
 import importlib
 import multiprocessing
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from jaxphase.errors import ConfigError, InputError
@@ -32,7 +32,7 @@ def _load_while_compiling(source: Any, provider: str | None, model: str) -> Any:
         from jaxphase.tracking.synthetic import synthetic_match
 
         rehearsal = annotate(synthetic_match(minutes=1), model)
-        _ = rehearsal.steps, any("event" in kind for kind in source.files) and rehearsal.chances
+        _ = rehearsal.steps, any("event" in kind for kind in source.files) and rehearsal.shot_chances
         return parsed.result()
 
 
@@ -56,20 +56,26 @@ def annotate(
         require_untouched(out, ["phases.csv", "sportscode.xml"])
         loaded = _load_while_compiling(source, provider, model)
 
-        from jaxphase.analysis.annotation import annotate
+        from jaxphase.analysis.annotation import NO_PHASES, annotate
         from jaxphase.tracking.possession import account
 
         annotation = annotate(loaded, model)
         with concurrent.futures.ThreadPoolExecutor(1) as pool:  # each fills the time that the other spends in XLA
-            phases = pool.submit(lambda: annotation.phases)
+            phases = pool.submit(lambda: loaded.freeze_frames or annotation.phases)
             from jaxphase.report.save import save
 
-            _ = annotation.chances, phases.result()
+            _ = annotation.shot_chances, phases.result()
         save(annotation, out, overwrite=overwrite, kick_offs=starts)
     lines = [*account(loaded), *source.account(list(loaded.files), {})]
     say("\n  ".join([f"{loaded.id}: {' v '.join(loaded.teams)}", *lines]))
-    say(f"The model '{annotation.run.name}' was trained on {annotation.run.labels}.")
-    say(f"{len(annotation.phases)} phases are in {out / 'phases.csv'}. Open {out / 'report.html'}")
+    run = annotation.reading("shots").run if loaded.freeze_frames else annotation.run
+    say(f"The model '{run.name}' was trained on {run.labels}.")
+    if len(loaded.events.row):
+        say(f"{len(annotation.chances):,} actions' shot probabilities and values are in {out / 'chances.csv'}.")
+    if loaded.freeze_frames:
+        say(f"The match {NO_PHASES}.")
+    else:
+        say(f"{len(annotation.phases)} phases are in {out / 'phases.csv'}. Open {out / 'report.html'}")
 
 
 def explain(say: Say, match: str, name: str, model: str, provider: str | None, overwrite: bool) -> None:
@@ -88,36 +94,50 @@ def explain(say: Say, match: str, name: str, model: str, provider: str | None, o
     say(f"In {out}: {', '.join(files)}")
 
 
-def styles(say: Say, matches: list[str], name: str, model: str, provider: str | None, overwrite: bool) -> None:
-    import pandas as pd
-
+def _each_match(matches: list[str], model: str, provider: str | None, failures: list[str]) -> Iterator[Any]:
+    """The annotation of each match under these folders, once each. Those that cannot be read go to `failures`."""
     from jaxphase.analysis.annotation import annotate
-    from jaxphase.markdown import table
     from jaxphase.readers.finding import Found, find_sources
     from jaxphase.readers.load import load_match
-    from jaxphase.report.save import save_styles
     from jaxphase.runs.run import Run
     from jaxphase.tracking.match import same_match
 
-    found = Found()
+    found, run, signatures = Found(failures=failures), Run.open(model), dict[str, str]()
     for match in matches:
         found.add(find_sources(match))
+    for source in found.sources:
+        try:
+            loaded = load_match(source, provider)
+            signature = loaded.signature
+            for id, earlier in signatures.items():
+                if id == loaded.id or same_match(earlier, signature):
+                    raise InputError(f"{source.place}: match {id} is there twice; the first is kept")
+            annotation = annotate(loaded, run)
+            annotation.reading(run.task.name)
+        except InputError as error:
+            failures.append(str(error))
+        else:
+            signatures[loaded.id] = signature
+            yield annotation
+
+
+def _require_none(failures: list[str]) -> None:
+    if failures:
+        raise InputError("\n".join(f"left out: {failure}" for failure in failures))
+
+
+def styles(say: Say, matches: list[str], name: str, model: str, provider: str | None, overwrite: bool) -> None:
+    import pandas as pd
+
+    from jaxphase.markdown import table
+    from jaxphase.report.save import save_styles
+
+    phases, failures = [], list[str]()
     with locked(name) as out:
         require_free(out, overwrite)
         require_untouched(out, ["phases.csv", "styles.csv"])
-        run, phases, signatures = Run.open(model), [], dict[str, str]()
-        for source in found.sources:
-            try:
-                loaded = load_match(source, provider)
-                signature = loaded.signature
-                for id, earlier in signatures.items():
-                    if id == loaded.id or same_match(earlier, signature):
-                        raise InputError(f"{source.place}: match {id} is there twice; the first is kept")
-                annotation = annotate(loaded, run)
-                phases.append(annotation.phases)
-                signatures[loaded.id] = signature
-            except InputError as error:
-                found.failures.append(str(error))
+        for annotation in _each_match(matches, model, provider, failures):
+            phases.append(annotation.phases)
         if phases:
             taxonomy = annotation.taxonomy
             profiles = save_styles(pd.concat(phases, ignore_index=True), taxonomy, out)
@@ -126,5 +146,29 @@ def styles(say: Say, matches: list[str], name: str, model: str, provider: str | 
                 for team, own in profiles.groupby("team")
             ]
             say(f"{table(['Team', 'Matches', *taxonomy.names], rows)}\n\nThe table and chart are in {out}.")
-    if found.failures:
-        raise InputError("\n".join(f"left out: {failure}" for failure in found.failures))
+    _require_none(failures)
+
+
+def players(say: Say, matches: list[str], name: str, model: str, provider: str | None, overwrite: bool) -> None:
+    import pandas as pd
+
+    from jaxphase.analysis.chances import player_totals, player_values
+    from jaxphase.markdown import table
+    from jaxphase.report.save import save_players
+    from jaxphase.runs.run import Run
+
+    if not Run.open(model).task.needs_events:
+        raise ConfigError(f"'{model}' gives phases; players are valued by a shot model, such as 'shot'")
+    chances, totals, failures = [], [], list[str]()
+    with locked(name) as out:
+        require_free(out, overwrite)
+        require_untouched(out, ["chances.csv", "players.csv"])
+        for annotation in _each_match(matches, model, provider, failures):
+            chances.append(annotation.chances)
+            totals.append(player_totals(annotation.match, annotation.shot_chances))
+        if chances:
+            save_players(pd.concat(chances, ignore_index=True), values := player_values(totals), out)
+            rows = values.head(10)[["player", "team", "matches", "actions", "value"]].to_numpy().tolist()
+            say(table(["Player", "Team", "Matches", "Actions", "Shots added"], rows))
+            say(f"\nThe tables and the chart are in {out}.")
+    _require_none(failures)

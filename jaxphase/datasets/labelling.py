@@ -95,6 +95,8 @@ class Labelling:
         return f"not used: {len(others):,} labels of other matches ({', '.join(list(counts)[:8])})" if others else None
 
     def read(self, match: Match, source: Source | None, rate: float) -> MatchLabels:
+        if match.freeze_frames:
+            return MatchLabels(np.full(len(match.frame), UNLABELLED, np.int8), "events", "")
         source = source or Source(match.id, match.id, {})
         readers = {"user": self._user, "authors": self._authors, "vendor": self._vendor}
         for origin, reader in readers.items():

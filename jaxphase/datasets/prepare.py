@@ -161,7 +161,8 @@ def prepare(
         labelling = Labelling.choose(labels, taxonomy, met.sources)
         if len(items) > 1:
             labelling.require_ids()
-        kept, ids = _surveyed(items, Survey(provider, labelling, rate), work, met.failures)
+        survey = Survey(provider, labelling, rate, recipe.periods if recipe else ())
+        kept, ids = _surveyed(items, survey, work, met.failures)
 
         manifest = {
             "format_version": DATASET_FORMAT,
@@ -180,7 +181,7 @@ def prepare(
         if old:
             _require_nothing_lost(old, manifest)
         if not old or any(old.manifest[key] != value for key, value in manifest.items()):
-            _write(out, manifest, list(kept.values()), provider, table.values if table else {}, work)
+            _write(out, manifest, list(kept.values()), survey, table.values if table else {}, work)
     return Dataset.open(name)
 
 
@@ -209,7 +210,7 @@ def _write(
     out: Path,
     manifest: dict[str, Any],
     kept: list[tuple[Source | Match, Surveyed]],
-    provider: str | None,
+    survey: Survey,
     table: Attributes,
     work: _Work,
 ) -> None:
@@ -219,7 +220,7 @@ def _write(
         """The match is loaded once, and the feature sets of a task share its scene."""
         (item, result), written, scenes = kept[number], {}, {}
         write_arrays(scratch / "index" / f"{number}.npz", result.arrays, compress=True)
-        match = load_match(item, provider)
+        match = survey.load(item)
         for part in FEATURES.all():
             if len(result.arrays[f"{family(part.name)}_lengths"]):
                 if part.task not in scenes:

@@ -28,6 +28,8 @@ class Recipe(Settings):
     """Ids, each with its files if they differ from `files`."""
     sha256: dict[str, str] = {}  # noqa: RUF012
     labels: str = "auto"
+    periods: tuple[int, ...] = ()
+    """Those that are kept, if not all."""
     validation: tuple[str, ...] = ()
     test: tuple[str, ...] = ()
 
@@ -100,7 +102,14 @@ def recipe_sources(recipe: Recipe, local: Path | None) -> tuple[list[Source], li
         else:
             home = cache_folder() / "downloads" / Path(recipe.name).name / Path(id).name
             try:
-                paths = [download(f"{recipe.url}/{n}", home / Path(n).name, recipe.sha256.get(n)) for n in names]
+                paths = [
+                    download(
+                        f"{recipe.url}/{n}",
+                        home / (Path(n).name if _distinct(names) else Path(n).parent.name + "/" + Path(n).name),
+                        recipe.sha256.get(n),
+                    )
+                    for n in names
+                ]
             except InputError as error:
                 failures.append(str(error))
                 continue

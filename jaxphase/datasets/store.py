@@ -154,7 +154,9 @@ class Dataset:
         if name not in self.manifest["features"]:
             if any(entry[f"{family(name)}_labels"] for entry in self.manifest["matches"].values()):
                 raise ConfigError(f"{self.folder}: has no features '{name}'; prepare it again, with their plugin")
-            raise ConfigError(f"{self.folder}: its matches have no {_SEQUENCES[family(name)]}")
+            frozen = self.manifest["labels"] == "events" and family(name) == "phase"
+            cause = ", since they have positions only at their events; train a shot model" * frozen
+            raise ConfigError(f"{self.folder}: its matches have no {_SEQUENCES[family(name)]}{cause}")
         return Features.from_json(self.manifest["features"][name])
 
     def usable(self, features: str) -> list[str]:

@@ -39,12 +39,21 @@ class Survey:
     provider: str | None
     labelling: Labelling
     rate: float
+    periods: tuple[int, ...] = ()
+    """Those that are kept, if not all."""
+
+    def load(self, item: Source | Match) -> Match:
+        match = load_match(item, self.provider)
+        if not self.periods or (kept := np.isin(match.period, self.periods)).all():
+            return match
+        note = f"left out by the recipe: periods {', '.join(map(str, np.unique(match.period[~kept])))}"
+        return dataclasses.replace(match.select(kept), notes=(*match.notes, note))
 
     def __call__(self, item: Source | Match) -> Surveyed | Failure:
         """It leaves the parsed match in the cache."""
         source, match = item if isinstance(item, Source) else None, None
         try:
-            match = load_match(item, self.provider)
+            match = self.load(item)
             labels = self.labelling.read(match, source, self.rate)
         except JaxphaseError as error:
             return Failure(match.id if match else None, str(error))
@@ -62,8 +71,9 @@ class Survey:
         }
         labelled = int((index["phase_labels"] != UNLABELLED).sum())
         lines = account(match)
-        lines.insert(1, f"{labelled / self.rate / 60:.1f} min labelled: {labels.summary}")
-        lines.insert(4, f"{len(chains.lengths)} chains of events")
+        if labels.summary:
+            lines.insert(1, f"{labelled / self.rate / 60:.1f} min labelled: {labels.summary}")
+        lines.insert(len(lines) - len(match.notes), f"{len(chains.lengths)} chains of events")
         if source:
             used = [*match.files, *([labels.file.name] if labels.file else [])]
             lines += source.account(list(dict.fromkeys(used)), self.labelling.reasons(source, labels))

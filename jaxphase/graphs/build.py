@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxphase.errors import ConfigError
 from jaxphase.graphs.attributes import Attributes
-from jaxphase.graphs.chains import ChainScene, find_chains
+from jaxphase.graphs.chains import OUTCOMES, ChainScene, find_chains
 from jaxphase.graphs.scene import Scene
 from jaxphase.graphs.tensors import Columns, Sequences, assemble
 from jaxphase.registry import FEATURES
@@ -52,6 +52,7 @@ def sequences_of(scene: Any, features: str) -> Sequences:
                 raise ConfigError(
                     f"the feature '{names[finite.argmin()]}' is NaN or too large for float16 in {scene.match.id}"
                 )
+    named = named._replace(outcomes=OUTCOMES if isinstance(scene, ChainScene) else ())
     return Sequences(named, graphs, scene.lengths, scene.clock, scene.team)
 
 

@@ -12,10 +12,15 @@ from jaxphase.tracking.match import ABSENT, EVENT_KINDS, ROLES, SHOT, SIDE, Matc
 from jaxphase.tracking.possession import MAX_FRAME_GAP_SECONDS
 
 LOOK_BACK_SECONDS = 2.0
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.6, 6.0
 
 
 def _earlier_rows(match: Match, row: Int[np.ndarray, " steps"]) -> Int[np.ndarray, " steps"]:
-    """The frame 2 s earlier, or the first after a gap or the kick-off."""
+    """The frame 2 s earlier, or the first after a gap. Of freeze frames, the last that is a few seconds old."""
+    if match.freeze_frames:
+        before = np.maximum(np.searchsorted(match.clock, match.clock[row] - _SHORTEST_SECONDS, side="right") - 1, 0)
+        age = match.clock[row] - match.clock[before]
+        return np.where((age >= _SHORTEST_SECONDS) & (age <= _LONGEST_SECONDS), before, row)
     gap = np.diff(match.clock, prepend=0) > max(MAX_FRAME_GAP_SECONDS, 1.5 / match.rate)
     resumed = np.maximum.accumulate(np.where(gap, np.arange(len(gap)), 0))
     return np.maximum(np.searchsorted(match.clock, match.clock[row] - LOOK_BACK_SECONDS - 1e-6), resumed[row])
@@ -28,7 +33,11 @@ def shot_features(scene: ChainScene) -> Columns:
     before = _earlier_rows(match, row)
     seconds = np.maximum(match.clock[row] - match.clock[before], 1e-3).astype(np.float32)
     (place, identity), (place_before, identity_before) = scene.players, players_at(match, before, team)
-    velocity = np.where(identity == identity_before, place - place_before, 0) * (1 / seconds[:, None])
+    is_named = np.array([bool(id) for id in match.player_ids])[identity] & (identity != ABSENT)
+    if match.freeze_frames:  # a player who was out of view may be back in another slot
+        slot = (identity[:, :, None] == identity_before[:, None]).argmax(axis=2)
+        place_before, identity_before = (np.take_along_axis(own, slot, 1) for own in (place_before, identity_before))
+    velocity = np.where((identity == identity_before) & is_named, place - place_before, 0) * (1 / seconds[:, None])
 
     last_seen = np.maximum.accumulate(np.where(np.isnan(match.ball[:, 0]), 0, np.arange(len(match.ball))))
     ball_xyz = np.nan_to_num(match.ball[last_seen[row]])

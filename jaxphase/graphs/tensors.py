@@ -40,10 +40,13 @@ class Features(NamedTuple):
     rate: float
     nodes: tuple[str, ...]
     context: tuple[str, ...]
+    outcomes: tuple[str, ...] = ()
+    """What is known of how each step of a chain turned out."""
 
     @classmethod
     def from_json(cls, values: Mapping) -> "Features":
-        return cls(values["name"], values["rate"], tuple(values["nodes"]), tuple(values["context"]))
+        columns = (tuple(values.get(key, ())) for key in ("nodes", "context", "outcomes"))
+        return cls(values["name"], values["rate"], *columns)
 
     def blank(self) -> Graphs:
         """One step of padding. It shows the shapes and types of every step."""

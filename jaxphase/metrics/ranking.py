@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxphase.runlength import find_runs
-
 BINS = 10
 RESAMPLES = 1000
 
@@ -21,28 +19,38 @@ def auroc(
     return float(roc_auc_score(truth, score, sample_weight=counts)) if 0 < truth.sum() < len(truth) else None
 
 
-def resampled_auroc(
+def resampled_areas(
     truth: Bool[np.ndarray, " n"], score: Float[np.ndarray, " n"], chain: Int[np.ndarray, " n"]
-) -> Float[np.ndarray, " resamples"]:
-    """AUROC over bootstrap samples of whole chains. The samples are the same for every model, so they pair up.
+) -> Float[np.ndarray, "2 resamples"]:
+    """AUROC and average precision over bootstrap samples of whole chains, which are the same for every model.
 
-    Each equals scikit-learn's score with the steps weighted by their chain's count. Here the scores are sorted once.
+    Each equals scikit-learn's score with the steps weighted by their chain's count. Here the scores are sorted once,
+    and the negatives are only counted between one positive's score and the next.
     """
-    order = np.argsort(-score, kind="stable")
-    truth, chain, (ties, _) = truth[order], chain[order], find_runs(score[order])
+    from scipy.sparse import csr_array
+
+    chains, chain = np.unique(chain, return_inverse=True)
+    levels = np.unique(-score[truth])
+    # Odd groups tie with a positive's score, and even ones lie between two.
+    group = np.searchsorted(levels, -score, side="left") + np.searchsorted(levels, -score, side="right")
+    shape = 2 * len(levels) + 1, len(chains)
+    sides = [csr_array((np.ones(side.sum()), (group[side], chain[side])), shape) for side in (truth, ~truth)]
     areas = []
-    for counts in bootstrap_counts(chain.max() + 1):
-        positive, negative = (np.add.reduceat(counts[:, chain] * side, ties, axis=1) for side in (truth, ~truth))
-        ranked_higher = positive.cumsum(axis=1) - positive / 2
+    for counts in bootstrap_counts(len(chains)):
+        positive, negative = (side @ counts.T for side in sides)
+        hits, total = positive.cumsum(axis=0), positive.sum(axis=0)
         with np.errstate(invalid="ignore"):
-            areas.append((negative * ranked_higher).sum(axis=1) / (positive.sum(axis=1) * negative.sum(axis=1)))
-    return np.concatenate(areas)
+            roc = (negative * (hits - positive / 2)).sum(axis=0) / (total * negative.sum(axis=0))
+            areas.append([roc, (positive * hits / np.maximum(hits + negative.cumsum(axis=0), 1)).sum(axis=0) / total])
+    return np.concatenate(areas, axis=1)
 
 
 def bootstrap_counts(chains: int) -> Iterator[Int[np.ndarray, "resamples chains"]]:
     """How often each chain is drawn, for a twentieth of the resamples at a time."""
     rng = np.random.default_rng(0)
-    return (rng.multinomial(chains, np.full(chains, 1 / chains), RESAMPLES // 20) for _ in range(20))
+    for _ in range(20):
+        drawn = rng.integers(chains, size=(RESAMPLES // 20, chains))
+        yield np.array([np.bincount(own, minlength=chains) for own in drawn])
 
 
 def interval(samples: Float[np.ndarray, " resamples"]) -> list[float] | None:
@@ -62,7 +70,7 @@ def binary_scores(
     reliability = np.array([(probability[part].mean(), truth[part].mean(), len(part)) for part in bins])
     return {
         "auroc": auroc(truth, probability),
-        "auroc_interval": interval(resampled_auroc(truth, probability, chain)),
+        "auroc_interval": interval(resampled_areas(truth, probability, chain)[0]),
         "average_precision": float(metrics.average_precision_score(truth, probability)) if truth.any() else 0.0,
         "accuracy": float(metrics.accuracy_score(truth, said)),
         "f1": float(metrics.f1_score(truth, said, zero_division=0)),

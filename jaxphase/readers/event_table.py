@@ -55,10 +55,13 @@ def _event(row: Row, side: int) -> Event:
     )
 
 
+def event_rows(path: Path) -> list[Row]:
+    wanted = "the columns type and team"
+    return list(read_rows(path, lambda names: "team" in names and bool(names & set(EVENT_TYPE)), wanted))
+
+
 def read_event_table(path: Path, match: Match, settings: MatchSettings) -> list[Event]:
-    rows = list(
-        read_rows(path, lambda names: "team" in names and bool(names & set(EVENT_TYPE)), "the columns type and team")
-    )
+    rows = event_rows(path)
     for row in rows:
         # A table's match takes its folder's name, which need not be the id that its events have.
         own = rows[0].id("match_id") if match.provider == "table" and not settings.id else match.id

@@ -12,14 +12,19 @@ from jaxphase.outputs import cache_folder, fingerprint, writing
 from jaxphase.ownership import WRITTEN
 from jaxphase.readers.checksums import state_of
 from jaxphase.readers.recognise import LABELS, faults, recognise, visible
-from jaxphase.readers.source import LABEL_KINDS, Source, kloppy_samples
+from jaxphase.readers.source import FREEZE_FRAME_KINDS, LABEL_KINDS, Source, kloppy_samples
 
 SAMPLE = "sample"
 MAX_FOLDERS = 20_000
 MAX_NESTED_ARCHIVES = 2
 _DATA_FILE = re.compile(r"\.(jsonl?|csv|tsv|xml|dat|parquet|gz|bz2|xz)$", re.IGNORECASE)
+_POSITIONS = ("/tracking", *FREEZE_FRAME_KINDS)
+# PFF and StatsBomb deliver a folder for each kind of file, in which a match's file is named by its id.
+_FOLDERS_BY_KIND = {"event data", "tracking data", "metadata", "rosters", "events", "three-sixty", "lineups"}
+_FOLDERS_OF_POSITIONS = {"event data", "tracking data", "three-sixty"}
 _OUTPUT_MARKS = [{WRITTEN}, {"dataset.json", "index"}, {"run.json", "config.yaml"}, {"crossval.json"}]
 _OUTPUT_MARKS += [{"phases.csv", "report.html"}, {"phases.csv", "styles.csv"}, {"attention.csv"}, {"contributions.csv"}]
+_OUTPUT_MARKS += [{"chances.csv", "players.csv"}]
 
 
 @dataclasses.dataclass
@@ -60,6 +65,18 @@ def _has(source: Source, *parts: str) -> bool:
     return any(kind.endswith(parts) for kind in source.files)
 
 
+def _across(folders: list[Path], place: str) -> list[Source]:
+    """The matches whose files lie one in each folder."""
+    files: dict[str, list[Path]] = {}
+    for path in (path for folder in folders for path in visible(folder) if path.is_file()):
+        files.setdefault(path.name.split(".")[0], []).append(path)
+    return [
+        Source(id, f"{place} (match {id})", recognise(paths))
+        for id, paths in sorted(files.items())
+        if any(path.parent.name.casefold() in _FOLDERS_OF_POSITIONS for path in paths)
+    ]
+
+
 class _Search:
     def __init__(self) -> None:
         self.visited: set[Path] = set()
@@ -85,15 +102,19 @@ class _Search:
             raise OverflowError
         entries, names = visible(folder), {path.name for path in folder.iterdir()}
         source = Source(folder.resolve().name, place, recognise([path for path in entries if path.is_file()]))
-        is_match, is_output = _has(source, "/tracking"), any(marks <= names for marks in _OUTPUT_MARKS)
+        is_match, is_output = _has(source, *_POSITIONS), any(marks <= names for marks in _OUTPUT_MARKS)
 
         found, empty = Found(), []
+        if not is_match and _FOLDERS_OF_POSITIONS & {path.name.casefold() for path in entries if path.is_dir()}:
+            by_kind = [path for path in entries if path.is_dir() and path.name.casefold() in _FOLDERS_BY_KIND]
+            if sources := _across(by_kind, place):
+                found.sources, entries = sources, [path for path in entries if path not in by_kind]
         for path in entries:
             if path.is_dir() or (is_archive(path) and not is_match):
                 below = self.entry(path, str(Path(place) / path.name), archives)
                 # What lies within a match or among results is a match only if it has tracking.
                 if is_match or is_output:
-                    below.sources = [own for own in below.sources if _has(own, "/tracking")]
+                    below.sources = [own for own in below.sources if _has(own, *_POSITIONS)]
                 empty += [] if below.sources else [path]
                 found.add(below)
         if is_match:
@@ -120,7 +141,7 @@ class _Search:
 
 def holds_match(path: Path) -> bool:
     """Whether a name that is also that of a recipe or of the sample means the user's own folder."""
-    return path.is_dir() and any(_has(source, "/tracking") for source in _search(path).sources)
+    return path.is_dir() and any(_has(source, *_POSITIONS) for source in _search(path).sources)
 
 
 def _search(path: Path) -> Found:

@@ -1,7 +1,7 @@
 """The data sets that users load with kloppy. Their frames are visited once; all conversion happens in NumPy."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def from_kloppy(dataset: Any) -> Feed:
     known = sightings[:, 0] != ABSENT
     points = [frame.ball_coordinates for frame in frames]
     ball = np.array([(p.x, p.y, getattr(p, "z", None)) if p else _NOWHERE for p in points], dtype=float).reshape(-1, 3)
-    ball[:, :2] = to_metres(ball[:, :2], metadata, pitch)
+    ball[:, :2] = to_metres(ball[:, :2], metadata.coordinate_system, pitch)
     if metadata.pitch_dimensions.unit is Unit.CENTIMETERS:
         ball[:, 2] /= 100
 
@@ -68,7 +68,7 @@ def from_kloppy(dataset: Any) -> Feed:
         alive=alive if alive.any() else None,
         row=np.repeat(np.arange(len(frames)), counts)[known],
         player=sightings[known, 0].astype(int),
-        position=to_metres(sightings[known, 1:], metadata, pitch),
+        position=to_metres(sightings[known, 1:], metadata.coordinate_system, pitch),
         rate=metadata.frame_rate,
         score=score_of(metadata.score.home, metadata.score.away) if metadata.score else None,
         stated_direction={1: first, 2: -first, 3: first, 4: -first} if first else {},
@@ -117,9 +117,9 @@ def _has_bounds(dimensions: Any) -> bool:
     return None not in (dimensions.x_dim.min, dimensions.x_dim.max, dimensions.y_dim.min, dimensions.y_dim.max)
 
 
-def to_metres(xy: Float[np.ndarray, "n 2"], metadata: Any, pitch: tuple[float, float]) -> Float[np.ndarray, "n 2"]:
+def to_metres(xy: Float[np.ndarray, "n 2"], system: Any, pitch: tuple[float, float]) -> Float[np.ndarray, "n 2"]:
     """From the centre spot. kloppy's conversion is linear between the pitch's markings, so a grid of it serves."""
-    dimensions, system, half = metadata.pitch_dimensions, metadata.coordinate_system, np.array(pitch) / 2
+    dimensions, half = system.pitch_dimensions, np.array(pitch) / 2
     if _has_bounds(dimensions):
         low, high = np.array([(axis.min, axis.max) for axis in (dimensions.x_dim, dimensions.y_dim)], dtype=float).T
         grid = low + (high - low) * np.r_[-100, np.linspace(0, 1, _GRID), 101][:, None]
@@ -142,13 +142,16 @@ def _event_name(event: Any) -> str:
     )
 
 
-def kloppy_events(dataset: Any, match: Match) -> Iterator[Event]:
-    """The on-ball events of any kloppy event data set."""
+def kloppy_events(dataset: Any, match: Match, ids: Sequence[str] = ()) -> Iterator[Event]:
+    """The on-ball events of any kloppy event data set. `ids` are those of its file, in order."""
+    numbers = {id: number for number, id in enumerate(ids or [event.event_id for event in dataset.records])}
     events = [
         own for own in dataset.records if own.event_type.name not in _OFF_THE_BALL and side_of(own.team) != ABSENT
     ]
     places = [(own.coordinates.x, own.coordinates.y) if own.coordinates else (None, None) for own in events]
-    for event, (x, y) in zip(events, to_metres(np.array(places, float).reshape(-1, 2), dataset.metadata, match.pitch)):
+    for event, (x, y) in zip(
+        events, to_metres(np.array(places, float).reshape(-1, 2), dataset.metadata.coordinate_system, match.pitch)
+    ):
         yield Event(
             name=_event_name(event),
             team=side_of(event.team),
@@ -159,4 +162,5 @@ def kloppy_events(dataset: Any, match: Match) -> Iterator[Event]:
             x=x,
             y=y,
             outcome=event.result.name if isinstance(event.result, ShotResult) else "",
+            number=numbers.get(str(event.event_id).rpartition("-")[2] if ids else event.event_id, ABSENT),
         )

@@ -4,11 +4,13 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Bool, Int
 
 from jaxphase.errors import counted
 from jaxphase.readers import table_clock
 from jaxphase.readers.columns import TRACKING, TRACKING_OPTIONAL
+from jaxphase.readers.event_table import event_rows
 from jaxphase.readers.match_settings import MatchSettings
 from jaxphase.readers.metadata import shirt_number
 from jaxphase.readers.sheets import is_blank, truth
@@ -19,7 +21,7 @@ from jaxphase.runlength import find_runs
 from jaxphase.taxonomy import slug
 from jaxphase.tracking.clean import clean
 from jaxphase.tracking.feed import PITCH_SETTINGS, Feed, Player, role_group
-from jaxphase.tracking.match import ABSENT, Match
+from jaxphase.tracking.match import ABSENT, ROLES, Match
 from jaxphase.tracking.teams import SIDE_WORDS, sides_of
 
 _GUESSES = ("units", "origin", *PITCH_SETTINGS, "time_units")
@@ -94,20 +96,32 @@ def _possession(
     return owner, owner != ABSENT if (owner == ABSENT).any() and (owner != ABSENT).any() else None
 
 
-def _players(columns: Columns, side: Int[np.ndarray, " rows"]) -> tuple[list[Player], Int[np.ndarray, " sightings"]]:
+def _players(
+    columns: Columns, side: Int[np.ndarray, " rows"], row: Int[np.ndarray, " rows"], anonymous: bool
+) -> tuple[list[Player], Int[np.ndarray, " sightings"]]:
     """The players, and the one in each row that has a side."""
     code, ids = columns.words("player")
-    columns.refuse((side != ABSENT) & (code == 0), "has a team but no player")
     rows = np.flatnonzero(side != ABSENT)
-    who, example = code[rows].astype(np.int32) * 2 + side[rows], np.full(2 * len(ids), ABSENT)
+    who = code[rows].astype(np.int32)
+    if len(nameless := np.flatnonzero(who == 0)):
+        columns.refuse((side != ABSENT) & (code == 0) & (not anonymous), "has a team but no player")
+        # Each is known only by his place among his team's rows of the frame, and by whether he keeps goal.
+        role, roles = columns.words("role")
+        keeps_goal = np.array([role_group(own) == ROLES.index("GK") for own in roles])[role[rows[nameless]]]
+        keys = row[rows[nameless]].astype(np.int64) * 2 + side[rows[nameless]]
+        who[nameless] = len(ids) + 2 * pd.Series(keys).groupby(keys).cumcount().to_numpy() + keeps_goal
+    who = who * 2 + side[rows]
+    example = np.full(who.max(initial=0) + 1, ABSENT)
     example[who[::-1]] = rows[::-1]
     rows = example[example != ABSENT]
     names, roles, shirts = (
         [words[own] for own in codes[rows]] for codes, words in map(columns.words, ("name", "role", "number"))
     )
     players = [
-        Player(ids[code[row]], name or ids[code[row]], int(side[row]), role_group(role), shirt_number(shirt))
-        for row, name, role, shirt in zip(rows, names, roles, shirts)
+        Player(ids[code[own]], name or ids[code[own]], int(side[own]), role_group(role), shirt_number(shirt))
+        if code[own]
+        else Player("", "", int(side[own]), role_group(role) if role_group(role) == ROLES.index("GK") else ABSENT)
+        for own, name, role, shirt in zip(rows, names, roles, shirts)
     ]
     return players, (np.cumsum(example != ABSENT, dtype=np.int32) - 1)[who]
 
@@ -128,7 +142,7 @@ def _frames(columns: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray, Int[n
     return frame[first].astype(np.int64), period[first].astype(np.int8), time[first].astype(float), row
 
 
-def _feed(columns: Columns, settings: MatchSettings, name: str) -> tuple[Feed, dict[str, Any]]:
+def _feed(columns: Columns, settings: MatchSettings, name: str, events: int) -> tuple[Feed, dict[str, Any]]:
     """And what `Match` holds of tables alone."""
     if columns.table.empty:
         raise ValueError("the table has no rows")
@@ -138,14 +152,18 @@ def _feed(columns: Columns, settings: MatchSettings, name: str) -> tuple[Feed, d
     if first_period == 0:
         period = period + 1
         notes.append("periods read as counting from 0")
-    time = table_clock.seconds(frame, period, time, settings, notes)
+    freeze_frames = len(frame) <= events
+    if freeze_frames:
+        time = table_clock.event_seconds(period, time, settings)
+    else:
+        time = table_clock.seconds(frame, period, time, settings, notes)
 
     (team, words), (code, ids) = columns.words("team"), columns.words("player")
     teams = _teams(words, settings, notes)
     side = np.array([teams.sides.get(word, ABSENT) for word in words], np.int8)[team]
     is_ball = np.array([slug(word) in _BALL for word in words])[team]
     is_ball |= (side == ABSENT) & np.array([slug(id) in _BALL for id in ids])[code]
-    if not is_ball.any():
+    if not is_ball.any() and not freeze_frames:
         raise ValueError("no row has 'ball' in the team column")
     if len(others := team[(side == ABSENT) & ~is_ball]):
         notes.append(f"rows of neither team dropped: {counted(words[word] or 'no team' for word in others.tolist())}")
@@ -160,7 +178,7 @@ def _feed(columns: Columns, settings: MatchSettings, name: str) -> tuple[Feed, d
     ball[row[balls[::-1]]] = xyz[balls[::-1]]
     if repeated := len(balls) - int(np.isfinite(ball[:, 0]).sum()):
         notes.append(f"{repeated:,} repeated rows of the ball dropped")
-    players, player = _players(columns, side)
+    players, player = _players(columns, side, row, freeze_frames)
     owner, alive = _possession(columns, row, teams, settings)
     feed = Feed(
         id=settings.id or name,
@@ -178,6 +196,7 @@ def _feed(columns: Columns, settings: MatchSettings, name: str) -> tuple[Feed, d
         player=player,
         position=xyz[side != ABSENT, :2],
         score=settings.score,
+        freeze_frames=freeze_frames,
         notes=notes,
         guessed=tuple(name for name in _GUESSES if getattr(settings, name) is None),
         from_corner=from_corner,
@@ -186,11 +205,13 @@ def _feed(columns: Columns, settings: MatchSettings, name: str) -> tuple[Feed, d
     return feed, {"home_known": teams.home_known, "first_period": first_period}
 
 
-def from_table(columns: Columns, settings: MatchSettings, name: str = "match") -> Match:
-    feed, more = _feed(columns, settings, name)
+def from_table(columns: Columns, settings: MatchSettings, name: str = "match", events: int = 0) -> Match:
+    """A table with no more frames than there are `events` is one of freeze frames."""
+    feed, more = _feed(columns, settings, name, events)
     del columns  # a large table is freed before its positions are sorted
     return dataclasses.replace(clean(feed), **more)
 
 
 def read_long_table(source: Source) -> Match:
-    return from_table(read_columns(source.one("table/tracking")), source.settings, source.name)
+    events = len(event_rows(path)) if (path := source.optional("user/events")) else 0
+    return from_table(read_columns(source.one("table/tracking")), source.settings, source.name, events)

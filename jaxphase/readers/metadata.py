@@ -57,7 +57,7 @@ def read_metadata(source: Source, provider: str, parse: Callable[[Any], Metadata
     for path in source.metadata(provider):
         with blaming(path):
             tree = read_document(path)
-            found.append(dataclasses.replace(parse(tree), pitch=source.settings.pitch or _pitch(tree), paths=(path,)))
+            found.append(dataclasses.replace(parse(tree), pitch=source.settings.pitch or pitch_in(tree), paths=(path,)))
     found.sort(key=lambda own: -len(own.players))
     for own in found[1:]:
         if own.paths[0].suffixes == found[0].paths[0].suffixes:
@@ -69,7 +69,7 @@ def read_metadata(source: Source, provider: str, parse: Callable[[Any], Metadata
     return dataclasses.replace(Metadata(**facts), pitch=source.settings.pitch or facts["pitch"])
 
 
-def _pitch(tree: Any) -> tuple[float, float] | None:
+def pitch_in(tree: Any) -> tuple[float, float] | None:
     pitch, field = holder(find(tree, "pitch", "pitches"), "length"), find(tree, "fieldsize")
     sizes = [
         (find(tree, "pitchlength"), find(tree, "pitchwidth")),

@@ -11,7 +11,7 @@ from jaxphase.readers.blame import OtherMatch, blaming
 from jaxphase.readers.event_table import read_event_table
 from jaxphase.readers.match_settings import TABLE_ONLY, MatchSettings
 from jaxphase.readers.recognise import unrecognised
-from jaxphase.readers.source import Source
+from jaxphase.readers.source import FREEZE_FRAME_KINDS, Source
 from jaxphase.tracking.clean import clean, from_kick_offs
 from jaxphase.tracking.events import UNREAD, with_events
 from jaxphase.tracking.match import Match
@@ -27,13 +27,13 @@ PROVIDERS: tuple[str, ...] = (
     "hawkeye",
     "statsperform",
 )
-PROVIDERS += ("signality", "tgan_demo", "table")
+PROVIDERS += ("signality", "statsbomb", "tgan_demo", "table")
 """All but the last have a module in `providers/`."""
 _TIMED_FROM_FIRST_FRAME = ("table", "metrica")
 
 
 def _provider(source: Source) -> str:
-    for part in ("tracking", "metadata"):
+    for part in ("tracking", "frames", "metadata", "events"):
         found = [name for name in PROVIDERS if f"{name}/{part}" in source.files]
         if len(found) > 1:
             raise InputError(f"{source.place}: has files of {' and '.join(found)}; choose one with --provider")
@@ -94,7 +94,11 @@ def parse(source: Source, provider: str | None = None) -> Match:
     provider, settings = provider or _provider(source), source.settings
     if provider not in PROVIDERS:
         raise InputError(f"unknown provider '{provider}'; choose from {', '.join(PROVIDERS)}")
-    tracking = source.many(f"{provider}/tracking")
+    kinds = [f"{provider}/tracking", *(kind for kind in FREEZE_FRAME_KINDS if kind.startswith(provider))]
+    source = dataclasses.replace(source)  # so that the documents that it keeps are let go of
+    tracking = source.many(
+        next((kind for kind in kinds if kind in source.files), kinds[-1] if provider == "statsbomb" else kinds[0])
+    )
     for path in tracking:
         if path.stat().st_size > MAX_TRACKING_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_TRACKING_BYTES >> 20} MB")
@@ -105,6 +109,11 @@ def parse(source: Source, provider: str | None = None) -> Match:
     match, events = _with_own_events(source, match, as_delivered)
     if provider in _TIMED_FROM_FIRST_FRAME and settings.kick_offs is None:
         match = from_kick_offs(match)
-    kinds = (f"{provider}/tracking", f"{provider}/ball", f"{provider}/rosters", "user/settings")
-    read = [*(path for kind in kinds for path in source.files.get(kind, [])), *source.metadata(provider), events]
+    kinds = [f"{provider}/ball", f"{provider}/rosters", "user/settings"]
+    read = [
+        *tracking,
+        *(path for kind in kinds for path in source.files.get(kind, [])),
+        *source.metadata(provider),
+        events,
+    ]
     return dataclasses.replace(match, files=tuple(sorted({path.name for path in read if path})))

@@ -5,6 +5,7 @@ import functools
 import importlib.util
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from jaxphase.errors import InputError
 from jaxphase.readers.match_settings import MatchSettings
@@ -12,6 +13,8 @@ from jaxphase.readers.recognise import LABELS, Files, faults, unrecognised
 from jaxphase.settings import read_yaml
 
 LABEL_KINDS = (LABELS, "tgan_demo/labels", "skillcorner/phases")
+FREEZE_FRAME_KINDS = ("pff/events", "statsbomb/frames")
+"""Files that make a match without tracking."""
 _SHARE_METADATA = ("tracab", "secondspectrum", "hawkeye")
 _LISTED = 12
 
@@ -47,6 +50,18 @@ class Source:
 
     def optional(self, kind: str) -> Path | None:
         return self.one(kind) if kind in self.files else None
+
+    @functools.cached_property
+    def _documents(self) -> dict[str, Any]:
+        return {}
+
+    def document(self, kind: str) -> Any:
+        """A file that gives both the frames and the events is parsed once. `parse` works on a copy of the source."""
+        from jaxphase.readers.documents import read_document
+
+        if kind not in self._documents:
+            self._documents[kind] = read_document(self.one(kind))
+        return self._documents[kind]
 
     def metadata(self, provider: str) -> list[Path]:
         """A provider's own metadata files or, failing those, any in a format that it shares with others."""

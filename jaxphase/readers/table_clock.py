@@ -61,6 +61,19 @@ def seconds(
     return time
 
 
+def event_seconds(
+    period: Int[np.ndarray, " frames"], time: Float[np.ndarray, " frames"], settings: MatchSettings
+) -> Float[np.ndarray, " frames"]:
+    """The same for freeze frames, which come unevenly and may share a moment."""
+    time = time * _SECONDS[settings.time_units or "seconds"]
+    gaps = np.abs(np.diff(time))[np.diff(period) == 0]
+    if len(gaps) > 2 and not 0.2 < (gap := gaps.mean()) < 300:
+        raise ValueError(
+            f"events would be {gap:.2g} s apart, so the times are not seconds; state `time_units` in match.yaml"
+        )
+    return time
+
+
 def kick_offs(
     period: Int[np.ndarray, " frames"], time: Float[np.ndarray, " frames"], stated: tuple[float, ...] | None
 ) -> dict[int, float]:

@@ -1,18 +1,20 @@
 """Figures of attention and of explanations."""
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxphase.analysis.attention import SIDES, RoleAttention
 from jaxphase.analysis.explain import ChainExplanations
 from jaxphase.graphs.scene import facing, players_at
-from jaxphase.report.canvas import draw_density, draw_pitch, grid, styled
-from jaxphase.report.palette import FAINT, INK, TEAMS
+from jaxphase.report.canvas import draw_density, draw_pitch, grid, legend, styled
+from jaxphase.report.palette import FAINT, HIGHLIGHT, INK, TEAMS
 from jaxphase.runlength import offsets
-from jaxphase.tracking.match import SIDE
+from jaxphase.tracking.clock import match_minute
+from jaxphase.tracking.match import ABSENT, SIDE
 
-SHOWN_STEPS, SHOWN_EDGES, SHOWN_FEATURES = 3, 10, 10
+SHOWN_STEPS, SHOWN_PLAYERS = 6, 3
+_LETTERS = str.maketrans("123", "ABC")
 
 
 @styled
@@ -37,48 +39,69 @@ def attention_maps(attention: RoleAttention) -> Figure:
     return figure
 
 
+def _draw_move(axes: Axes, explanations: ChainExplanations, steps: np.ndarray, marked: list[int]) -> list[str]:
+    """The last step's players, and the ball's way there. Gives the marked players' names."""
+    match, sequences = explanations.match, explanations.sequences
+    rows, team = match.nearest_row(sequences.clock[steps]), sequences.team[steps]
+    place, identity = (own[0] for own in players_at(match, rows[-1:], team[-1:]))
+    ball = facing(match.ball[rows], team)
+    ball = ball[np.isfinite(ball)][-SHOWN_STEPS:]
+    draw_pitch(axes, match.pitch)
+    axes.set_xlim(min(np.nanmin([*ball.real, *place.real[marked], 5]) - 8, -3), None)
+    for start, end in zip(ball, ball[1:]):
+        arrow = {"arrowstyle": "-|>", "color": "#59636e", "shrinkA": 0, "shrinkB": 0, "linewidth": 1.2}
+        axes.annotate("", (end.real, end.imag), (start.real, start.imag), arrowprops=arrow, zorder=2)
+    for slot in np.flatnonzero(identity != ABSENT).tolist():
+        at, number = (place[slot].real, place[slot].imag), match.numbers[identity[slot]]
+        ring = {"edgecolors": HIGHLIGHT, "linewidths": 3.5} if slot in marked else {"edgecolors": "white"}
+        axes.scatter(*at, 230, TEAMS[slot // SIDE], zorder=3 + (slot in marked), **ring)
+        shirt = (
+            str(marked.index(slot) + 1).translate(_LETTERS) if slot in marked else "" if number == ABSENT else number
+        )
+        axes.text(
+            *at,
+            shirt,
+            ha="center",
+            va="center",
+            color="white",
+            size=8,
+            weight="bold",
+            zorder=3.1 + (slot in marked),
+            clip_on=True,
+        )
+    axes.plot(ball[-1:].real, ball[-1:].imag, "o", color="white", markeredgecolor=INK, markersize=7, zorder=5)
+    kinds = ("A teammate", "An opponent")
+    return [match.player_names[identity[slot]] or kinds[slot // SIDE] for slot in marked]
+
+
 @styled
 def chain_masks(explanations: ChainExplanations, chain: int) -> Figure:
-    """The last steps of a chain, counted from 0: players sized by their feature masks, and the strongest edges."""
-    match, sequences, masks = explanations.match, explanations.sequences, explanations.masks
+    """A chain, counted from 0: the move, the players who mattered most at its end, and how the chance grew."""
+    match, sequences, effect = explanations.match, explanations.sequences, np.abs(explanations.effect[chain])
     steps = offsets(sequences.lengths)[chain] + np.arange(sequences.lengths[chain])
-    shown = steps[-SHOWN_STEPS:]
-    rows, team = match.nearest_row(sequences.clock[shown]), sequences.team[shown]
-    (places, identities), balls = players_at(match, rows, team), facing(match.ball[rows], team)
-    weights, edges = np.asarray(masks.nodes)[shown].mean(axis=2), np.asarray(masks.edges)[shown]
-    figure, (panels,) = grid(1, len(shown) + 1, 4.4, 3.6)
-    for index, (axes, place) in enumerate(zip(panels, places)):
-        draw_pitch(axes, match.pitch)
-        xy = np.column_stack([place.real, place.imag])
-        top = np.unravel_index(np.argsort(-edges[index], axis=None)[:SHOWN_EDGES], edges[index].shape)
-        widths = 2.5 * edges[index][top] / max(edges.max(), 1e-9)
-        axes.add_collection(LineCollection(list(xy[np.transpose(top)]), linewidths=widths, colors=INK, alpha=0.6))
-        sizes = 15 + 170 * weights[index] / max(weights.max(), 1e-9)
-        axes.scatter(*xy.T, sizes, np.repeat(TEAMS, SIDE), edgecolors="white", zorder=3)
-        axes.plot(balls[index].real, balls[index].imag, "o", color="white", markeredgecolor=INK, markersize=5, zorder=4)
-        for slot in np.argsort(-weights[index])[:2]:
-            axes.annotate(
-                match.player_names[identities[index, slot]],
-                xy[slot],
-                (0, 8),
-                textcoords="offset points",
-                ha="center",
-                size=7,
-            )
-        minutes, seconds = divmod(int(match.time[rows[index]]), 60)
-        axes.set_title(
-            f"Step {shown[index] - steps[0] + 1} of {len(steps)}, "
-            f"period {match.period[rows[index]]}, {minutes}:{seconds:02}"
-        )
+    marked = [slot for slot in np.argsort(-effect)[:SHOWN_PLAYERS].tolist() if effect[slot] > 0]
+    figure = Figure(figsize=(12, 5.6), layout="constrained")
+    panels = figure.subplot_mosaic([["move", "players"], ["move", "growth"]], width_ratios=[1.5, 1])
+    names = _draw_move(panels["move"], explanations, steps, marked)
+    panels["move"].set_title("At the last action, attacking to the right. Arrows are the ball's way there")
 
-    names = [f"player {name}" for name in sequences.features.nodes] + list(sequences.features.context)
-    means = np.concatenate([masks.nodes[steps[-1]].mean(axis=0), masks.context[steps[-1]]])
-    order = np.argsort(means)[-SHOWN_FEATURES:]
-    panels[-1].barh([names[index] for index in order], means[order], color=TEAMS[0])
-    panels[-1].set(title="Feature masks at the last step", xlim=(0, 1))
-    ending = "ended in a shot" if explanations.shot[chain] else "no shot"
-    figure.suptitle(
-        f"Chain {chain + 1}, {match.teams[team[0]]} (dark, attacking →): "
-        f"probability {explanations.probability[chain]:.2f}, {ending}"
-    )
+    probability, axes = 100 * explanations.probability[chain], panels["players"]
+    without, rows = 100 * explanations.without[chain, marked], np.arange(len(marked))
+    bars = axes.barh(rows, without, 0.6, color=[TEAMS[slot // SIDE] for slot in marked])
+    axes.bar_label(bars, fmt="{:.0f}%", padding=3, bbox={"color": "white", "pad": 1})
+    axes.axvline(probability, color=INK, linestyle=":", zorder=0)
+    axes.set_yticks(rows, [f"{str(row + 1).translate(_LETTERS)}  {name}" for row, name in enumerate(names)])
+    axes.set(title=f"Chance of a shot without this player (with everyone: {probability:.0f}%)", xlabel="%")
+    axes.set_xlim(0, 1.15 * max([probability, *without]))
+    axes.invert_yaxis()
+
+    seconds = sequences.clock[steps] - sequences.clock[steps[-1]]
+    panels["growth"].plot(seconds, 100 * explanations.probabilities[steps], ".-", color=TEAMS[0])
+    panels["growth"].set(title="Chance of a shot at each action", xlabel="Seconds to the last action", ylabel="%")
+    panels["growth"].set_ylim(0, None)
+    team, row = sequences.team[steps[-1]], match.nearest_row(sequences.clock[steps[-1:]])[0]
+    ending = "ended in a shot" if explanations.shot[chain] else "did not end in a shot"
+    when = match_minute(int(match.period[row]), match.time[row])
+    figure.suptitle(f"{match.teams[team]} at {when}: chain {chain + 1}, which {ending}", weight="bold")
+    legend(figure, [match.teams[team], match.teams[1 - team], "Mattered most"], [*TEAMS, HIGHLIGHT])
     return figure

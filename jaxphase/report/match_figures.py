@@ -34,7 +34,7 @@ def timeline(annotation: Annotation) -> Figure:
             minutes = match.time[rows[match.period[rows] == period]] / 60
             axes.plot(minutes, np.full(len(minutes), 0.48 - team), "v", color=INK, markersize=5)
             if shows_chances:
-                rows, side, probability = annotation.chances
+                _, rows, side, probability, _ = annotation.shot_chances
                 here = (side == team) & (match.period[rows] == period)
                 axes.vlines(
                     match.time[rows[here]] / 60,

@@ -41,7 +41,7 @@ def _replay(annotation: Annotation) -> dict[str, Any]:
     attention = np.full((len(kept), 2 * SIDE), 1 / SIDE) if steps.attention is None else home_first(steps.attention)
     starts, stops = find_runs(scene.sequence[kept])
     table, taxonomy = annotation.phases, annotation.taxonomy
-    shots, (chance_rows, _, chances) = match.events.kind == SHOT, annotation.chances
+    shots, (_, chance_rows, _, chances, _) = match.events.kind == SHOT, annotation.shot_chances
     chance_span = scene.spans.containing(chance_rows)
     return {
         "teams": match.teams,
@@ -100,7 +100,7 @@ def report_page(annotation: Annotation) -> str:
         teams=teams,
         phases=list(zip(taxonomy.names, colours(len(taxonomy.phases)))),
         run=annotation.phase_run,
-        shot_run=annotation.reading("shots").run if len(annotation.chances.row) else None,
+        shot_run=annotation.reading("shots").run if len(annotation.chances) else None,
         has_attention=annotation.steps.attention is not None,
         account=account(match),
         version=__version__,

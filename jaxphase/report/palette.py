@@ -7,7 +7,7 @@ COLOURS = (*_OKABE_ITO, "#661100", "#88CCEE", "#117733", "#999933", "#882255", "
 LINES = tuple(COLOURS[index] for index in (3, 5, 1, 2, 4, 0, 7, 8, 12, 11, 10, 13, 14, 15))
 """The same colours, in an order that suits thin lines on white."""
 TEAMS = ("#332288", "#CC6677")
-INK, FAINT = "#1c2430", "#c5ccd3"
+INK, FAINT, HIGHLIGHT = "#1c2430", "#c5ccd3", "#F5C400"
 
 
 def colours(count: int) -> list[str]:

@@ -13,6 +13,7 @@ from jaxphase.ownership import results
 from jaxphase.report.exports import sportscode, write_csv, write_phases
 from jaxphase.report.match_figures import phase_shares, timeline
 from jaxphase.report.page import report_page
+from jaxphase.report.player_figures import player_chart
 from jaxphase.taxonomy import Taxonomy
 
 if TYPE_CHECKING:
@@ -40,11 +41,28 @@ def save(result: Any, out: str | Path, *, overwrite: bool = False, kick_offs: di
 
 
 def write_annotation(annotation: Annotation, folder: Path, kick_offs: dict[int, float] | None = None) -> None:
+    if len(annotation.match.events.row):
+        _write_chances(annotation.chances, annotation.players, folder)
+    if not (annotation.match.freeze_frames and annotation.run.task.has_classes):
+        annotation.frames.to_parquet(folder / "frames.parquet", index=False)
+    if annotation.match.freeze_frames:
+        return
     write_phases(annotation.phases, folder / "phases.csv")
-    annotation.frames.to_parquet(folder / "frames.parquet", index=False)
     (folder / "sportscode.xml").write_bytes(sportscode(annotation, kick_offs))
     (folder / "report.html").write_text(report_page(annotation), encoding="utf-8")
     write_figure(timeline(annotation), folder / "timeline.png")
+
+
+def _write_chances(chances: pd.DataFrame, players: pd.DataFrame, folder: Path) -> None:
+    write_csv(chances, folder / "chances.csv")
+    write_csv(players, folder / "players.csv")
+    if len(players):
+        write_figure(player_chart(players), folder / "players.png")
+
+
+def save_players(chances: pd.DataFrame, players: pd.DataFrame, out: Path) -> None:
+    with results(out, "players", overwrite=True) as folder:
+        _write_chances(chances, players, folder)
 
 
 def _save_explanation(result: Any, folder: Path) -> None:

@@ -19,7 +19,8 @@ def evaluation_text(scores: dict[str, Any]) -> str:
         parts.append(
             f"Not a test: its starting weights, those of '{start}', had been trained on {', '.join(by_start)}."
         )
-    return "\n\n".join([*parts, *TASKS[scores["task"]].tables(scores)])
+    task = TASKS[scores["task"]]
+    return "\n\n".join([*parts, *(task.comparison(scores["models"]) if "models" in scores else task.tables(scores))])
 
 
 def crossval_text(summary: dict[str, Any]) -> str:

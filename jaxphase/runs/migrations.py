@@ -10,7 +10,8 @@ RUN_FORMAT = 2
 
 
 def current_record(record: dict[str, Any], source: object) -> dict[str, Any]:
-    """Format 1 recorded every system's settings, and knew neither plugins nor the signatures of matches."""
+    """Format 1 recorded every system's settings, and knew neither plugins, signatures nor the outcomes' names."""
+    record = record | {"features": {"outcomes": []} | record["features"]}
     if record["format_version"] == 1:
         config = stored(record["config"], source).checked()
         return {"parts": {}, "signatures": {}} | record | {"config": nested(config.flat())}

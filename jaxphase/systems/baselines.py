@@ -1,6 +1,7 @@
-"""The systems without a network: the paper's forest and rules, and logistic regression for shots."""
+"""The systems without a network: the paper's forest and rules, and regression and boosting for shots."""
 
 import abc
+import collections
 
 import numpy as np
 from jaxtyping import Float
@@ -8,13 +9,14 @@ from pydantic import Field
 
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.errors import ConfigError
+from jaxphase.graphs.chains import ANSWERS
 from jaxphase.graphs.paper_features import EVENT, PREVIOUS
 from jaxphase.graphs.rules import rule_phases
 from jaxphase.graphs.tensors import Graphs
 from jaxphase.registry import register_model
 from jaxphase.settings import Settings
 from jaxphase.systems.config import Config, SeedSettings
-from jaxphase.systems.estimators import fit_forest, fit_logistic, forest_probabilities, summary
+from jaxphase.systems.estimators import fit_boosting, fit_forest, fit_logistic, forest_probabilities, summary, tree_sums
 from jaxphase.systems.filtered import EventSettings, FilteredSystem, Labels
 from jaxphase.systems.network import Weights
 from jaxphase.systems.shot_system import training_shots
@@ -37,6 +39,10 @@ class RidgeSettings(Settings):
 
 class LogisticConfig(Config):
     loss: RidgeSettings = Field(default_factory=RidgeSettings)
+
+
+class BoostingConfig(Config):
+    train: SeedSettings = Field(default_factory=SeedSettings)
 
 
 class FrameByFrame(FilteredSystem):
@@ -95,10 +101,31 @@ class LogisticSystem(ShotSystem):
         return summary(graphs)
 
     def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
-        return fit_logistic(train.collect(self._columns), training_shots(train), self.config.loss.ridge)
+        columns = train.collect(self._columns)
+        fits = [fit_logistic(columns, truth, self.config.loss.ridge) for truth in training_shots(train).T]
+        return {key: np.concatenate([fit[key] for fit in fits]) for key in fits[0]}
 
-    def predict(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, " steps"]:
-        return sigmoid(corpus.collect(self._columns) @ weights["coefficients"] + weights["intercept"])
+    def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps answers"]:
+        coefficients = weights["coefficients"].reshape(len(weights["intercept"]), -1)
+        return sigmoid(corpus.collect(self._columns) @ coefficients.T + weights["intercept"])
+
+
+@register_model("shot-boosting", task="shots")
+class ShotBoostingSystem(ShotSystem):
+    """Gradient boosting on the columns of `logistic`."""
+
+    config_class = BoostingConfig
+
+    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
+        columns = train.collect(summary)
+        fits = [fit_boosting(columns, truth > 0.5, self.config.train.seed) for truth in training_shots(train).T]
+        return {f"{answer}.{key}": values for answer, fit in zip(ANSWERS, fits) for key, values in fit.items()}
+
+    def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps answers"]:
+        columns, fits = corpus.collect(summary), collections.defaultdict[str, Weights](dict)
+        for name, values in weights.items():
+            fits[name.partition(".")[0]][name.partition(".")[2]] = values
+        return sigmoid(np.hstack([tree_sums(fits[answer], columns) for answer in ANSWERS if answer in fits]))
 
 
 @register_model("ball-x", task="shots")

@@ -1,7 +1,9 @@
 """Estimators fitted by scikit-learn. What they learn is kept as plain arrays, so that nothing is pickled."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from jaxphase.graphs.tensors import Graphs
 from jaxphase.tracking.match import SIDE
@@ -33,32 +35,56 @@ def fit_forest(x: Float[np.ndarray, "steps columns"], y: Int[np.ndarray, " steps
         random_state=seed,
     ).fit(x, y)
     trees = [estimator.tree_ for estimator in forest.estimators_]
-    roots = np.cumsum([0] + [tree.node_count for tree in trees])
-    children = np.concatenate(
-        [np.stack([t.children_left, t.children_right], 1) + root for t, root in zip(trees, roots)]
-    )
-    column = np.concatenate([tree.feature for tree in trees])
-    shares = np.zeros((roots[-1], classes), dtype=np.float32)
+    shares = np.zeros((sum(tree.node_count for tree in trees), classes), dtype=np.float32)
     shares[:, forest.classes_] = np.concatenate([tree.value[:, 0] for tree in trees])
+    return _stored([(t.children_left, t.children_right, t.feature, t.threshold) for t in trees], shares)
+
+
+def fit_boosting(x: Float[np.ndarray, "steps columns"], y: Bool[np.ndarray, " steps"], seed: int) -> Weights:
+    """Trees whose `tree_sums` are log odds. The intercept is in the first one's leaves."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    options = {"max_depth": 5, "min_samples_leaf": 200, "l2_regularization": 30.0, "max_features": 0.3}
+    model = HistGradientBoostingClassifier(
+        learning_rate=0.03, max_iter=250, early_stopping=False, random_state=seed, **options
+    )
+    trees = [predictors[0].nodes for predictors in model.fit(x, y)._predictors]
+    splits = [(t["left"], t["right"], np.where(t["is_leaf"], -1, t["feature_idx"]), t["num_threshold"]) for t in trees]
+    weights = _stored(splits, np.concatenate([tree["value"] for tree in trees])[:, None])
+    weights["shares"][: len(trees[0])] += model.decision_function(x[:1]) - tree_sums(weights, x[:1])[0]
+    return weights
+
+
+def _stored(trees: Sequence[tuple[np.ndarray, ...]], shares: Float[np.ndarray, "nodes classes"]) -> Weights:
+    """Each tree is its nodes' left and right children, columns and thresholds. A leaf's column is negative."""
+    roots = np.cumsum([0] + [len(tree[0]) for tree in trees])
+    children = np.concatenate([np.stack(tree[:2], 1) + root for tree, root in zip(trees, roots)])
+    column = np.concatenate([tree[2] for tree in trees])
     return {
         "roots": roots[:-1],
         "children": np.where(column[:, None] < 0, np.arange(roots[-1])[:, None], children).astype(np.int32),
         "column": np.maximum(column, 0).astype(np.int16),
-        "threshold": np.concatenate([tree.threshold for tree in trees]),
+        "threshold": np.concatenate([tree[3] for tree in trees]),
         "shares": shares,
     }
 
 
-def forest_probabilities(weights: Weights, x: Float[np.ndarray, "steps columns"]) -> Float[np.ndarray, "steps classes"]:
-    """Leaves are their own children, so every path can be walked to the full depth."""
+def tree_sums(weights: Weights, x: Float[np.ndarray, "steps columns"]) -> Float[np.ndarray, "steps classes"]:
+    """Leaves are their own children, so every path can be walked until none moves."""
     total, steps = np.zeros((len(x), weights["shares"].shape[1]), dtype=np.float32), np.arange(len(x))
     for root in weights["roots"]:
         node = np.full(len(x), root)
         for _ in range(MAX_DEPTH):
             goes_right = x[steps, weights["column"][node]] > weights["threshold"][node]
-            node = weights["children"][node, goes_right.astype(int)]
+            node, before = weights["children"][node, goes_right.astype(int)], node
+            if (node == before).all():
+                break
         total += weights["shares"][node]
-    return total / len(weights["roots"])
+    return total
+
+
+def forest_probabilities(weights: Weights, x: Float[np.ndarray, "steps columns"]) -> Float[np.ndarray, "steps classes"]:
+    return tree_sums(weights, x) / len(weights["roots"])
 
 
 def fit_logistic(x: Float[np.ndarray, "steps columns"], y: Float[np.ndarray, " steps"], penalty: float) -> Weights:

@@ -1,6 +1,7 @@
 """SoccerAI's shot model: a backbone, a causal neck and a head, with a probability at every step of a chain."""
 
 import inspect
+import math
 from typing import Literal
 
 import jax
@@ -14,12 +15,13 @@ from jaxphase.models.basics import MLP, Linear, numpy_rng
 from jaxphase.models.contract import Outputs, RowGraphs
 from jaxphase.models.dropout import Dropout, DropoutSource
 from jaxphase.models.neighbourhoods import Nodes
-from jaxphase.models.pooling import readout
+from jaxphase.models.pooling import TeamPooling, readout
 from jaxphase.models.recurrent import Cell, State
 from jaxphase.models.settings import GraphSettings, TemporalSettings
 from jaxphase.models.temporal import SequenceIds, Steps, Transformer, distance_bias, openings, visibility
 from jaxphase.models.topology import Inputs, connect
 from jaxphase.registry import register_model
+from jaxphase.systems.shot_geometry import InputSettings, geometry_features, with_geometry
 
 
 class ShotGraphSettings(GraphSettings):
@@ -30,7 +32,7 @@ class ShotGraphSettings(GraphSettings):
 
 class NeckSettings(TemporalSettings):
     neck: Literal["transformer", "gru", "lstm", "gconv_gru", "gconv_lstm", "none"] = "gru"
-    readout: Literal["sum", "mean", "max"] = "mean"
+    readout: Literal["sum", "mean", "max", "attention"] = "mean"
 
     def unread(self) -> set[str]:
         return super().unread() if self.neck == "transformer" else {"layers", "heads"}
@@ -48,13 +50,18 @@ class ShotNetwork(nnx.Module):
         rngs: nnx.Rngs,
         graph: ShotGraphSettings = ShotGraphSettings.model_construct(),
         temporal: NeckSettings = NeckSettings.model_construct(),
+        inputs: InputSettings = InputSettings.model_construct(),
     ) -> None:
+        self.given, self.input_settings = features, inputs
+        self.features = features = geometry_features(features) if inputs.geometry else features
         self.graph_settings, self.settings = graph, temporal
         width, neck, rng = temporal.width, temporal.neck, numpy_rng(rngs)
         self.node_mode = neck.startswith("gconv")
         self.backbone = Backbone(len(features.nodes) + self.node_mode * width, graph, rng)
         self.context = Linear(len(features.context), width, rng)
-        self.fuse = Linear(self.backbone.outputs + width, width, rng)
+        attends = temporal.readout == "attention"
+        self.pooling = TeamPooling(self.backbone.outputs, 16, math.gcd(4, graph.width), rng) if attends else None
+        self.fuse = Linear((1 + attends) * self.backbone.outputs + width, width, rng)
         recurrent = neck.endswith(("gru", "lstm"))
         self.cell = Cell(neck, self.backbone.outputs if self.node_mode else width, width, rng) if recurrent else None
         depth = temporal.layers if neck == "transformer" else 0
@@ -66,7 +73,12 @@ class ShotNetwork(nnx.Module):
         return self.outputs(graphs, sequence).logits
 
     def outputs(self, graphs: RowGraphs, sequence: SequenceIds) -> Outputs:
-        return self.from_inputs(graphs.steps_last(), sequence)
+        return self.from_inputs(self.columns(graphs.steps_last()), sequence)
+
+    def columns(self, inputs: Inputs) -> Inputs:
+        """Those of `self.features`."""
+        settings = self.input_settings
+        return with_geometry(inputs, self.given, self.dropout(), settings) if settings.geometry else inputs
 
     def from_inputs(self, inputs: Inputs, sequence: SequenceIds) -> Outputs:
         """Explanations come in here, with their masks on the inputs."""
@@ -75,7 +87,10 @@ class ShotNetwork(nnx.Module):
             players, penalty = self._in_turn(inputs, sequence, dropout)
         else:
             players, penalty = self.backbone(inputs, connect(inputs, self.graph_settings, dropout), dropout)
-        pooled = readout(players, inputs.mask, self.settings.readout)
+        if self.pooling is None:
+            pooled = readout(players, inputs.mask, self.settings.readout)
+        else:
+            pooled = self.pooling(players, inputs.mask)[0].reshape(-1, len(sequence))
         joined = jnp.concatenate([pooled, jax.nn.relu(self.context(inputs.context))])
         steps = self._neck(self.fuse(dropout(joined, rate)), sequence, dropout)
         logits = self.head(dropout(steps, rate)).T.astype(jnp.float32)

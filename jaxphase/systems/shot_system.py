@@ -13,7 +13,7 @@ from jaxphase.datasets.batch import Batch
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.packing import Spans, random_cuts, windows
 from jaxphase.errors import ConfigError
-from jaxphase.graphs.chains import OUTCOMES
+from jaxphase.graphs.chains import ANSWERS, FORMAT_1_OUTCOMES, OUTCOMES
 from jaxphase.models.contract import Outputs
 from jaxphase.registry import Part
 from jaxphase.runlength import offsets, owners
@@ -26,6 +26,8 @@ from jaxphase.systems.network import Network, Variables, Weights
 from jaxphase.systems.scorers import Auroc, Validation
 from jaxphase.systems.system import Objective, ShotSystem, sigmoid
 
+_STAND_INS = {"shot": ("box_entry", "danger", "team_shoots"), "shot_soon": ("danger_soon", "team_shoots")}
+
 
 class ShotLossSettings(StepLossSettings):
     discount: float = Field(default=1.0, gt=0, le=1)
@@ -34,6 +36,11 @@ class ShotLossSettings(StepLossSettings):
     """Whether each chain's weights sum to 1."""
     auxiliary: float = Field(default=0.0, ge=0)
     """The weight of the denser outcomes."""
+    blend: float = Field(default=0.0, ge=0, le=1)
+    """Their share in the scores."""
+
+    def unread(self) -> set[str]:
+        return set() if self.auxiliary else {"blend"}
 
 
 class ShotConfig(NetworkConfig):
@@ -55,20 +62,28 @@ def shot_targets(
 
 @dataclasses.dataclass(frozen=True)
 class ShotLoss:
-    """The step loss of "no shot" against "shot", and the cross-entropy of the denser outcomes."""
+    """The step loss of "no shot" against "shot", and the cross-entropy of the other outcomes."""
 
     step_loss: StepLoss
 
     def __call__(self, outputs: Outputs, row: Batch, weights: Mapping[str, Array]) -> Float[Array, ""]:
         logits, outcomes = outputs.logits, row.targets["outcomes"]
         shot = self.step_loss(jnp.pad(logits[:, :1], ((0, 0), (1, 0))), outcomes[:, 0] > 0.5)
-        denser = binary_cross_entropy(logits[:, 1:], outcomes[:, 1:]).sum(axis=1)
-        return (row.targets["weight"] * (shot + weights["auxiliary"] * denser + model_penalty(outputs, weights))).sum()
+        others = binary_cross_entropy(logits, outcomes)
+        is_soon = np.array([name == ANSWERS[1] for name in OUTCOMES[: logits.shape[1]]])
+        soon, denser = ((others * chosen[None])[:, 1:].sum(axis=1) for chosen in (is_soon, ~is_soon))
+        each = shot + soon + weights["auxiliary"] * denser + model_penalty(outputs, weights)
+        return (row.targets["weight"] * each).sum()
 
 
-def training_shots(corpus: Corpus) -> Float[np.ndarray, " steps"]:
-    shots = corpus.targets[:, 0]
-    if shots.min() == shots.max():
+def answers_of(corpus: Corpus) -> Float[np.ndarray, "steps answers"]:
+    """What became of each step. Data sets of format 1 know only the first of `ANSWERS`."""
+    return corpus.targets[:, [index for index in map(OUTCOMES.index, ANSWERS) if index < corpus.targets.shape[1]]]
+
+
+def training_shots(corpus: Corpus) -> Float[np.ndarray, "steps answers"]:
+    shots = answers_of(corpus)
+    if (shots.min(axis=0) == shots.max(axis=0)).any():
         raise ConfigError("the training matches need chains that end in a shot and chains that do not")
     return shots
 
@@ -85,7 +100,7 @@ class ShotNetworkSystem(ShotSystem):
         config = self.config
         objective = Objective(
             name="shots",
-            network=network_for(self.model, config, self.features, len(OUTCOMES), self.taxonomy),
+            network=network_for(self.model, config, self.features, len(self.outcomes), self.taxonomy),
             settings=config.train,
             loss=ShotLoss(StepLoss.of(config.loss)),
             loss_weights={"auxiliary": config.loss.auxiliary, "penalty": config.loss.penalty},
@@ -100,30 +115,42 @@ class ShotNetworkSystem(ShotSystem):
         return self.objectives[0].network
 
     @property
+    def outcomes(self) -> tuple[str, ...]:
+        return self.features.outcomes or FORMAT_1_OUTCOMES
+
+    @property
+    def blends(self) -> Float[np.ndarray, "outcomes answers"]:
+        """Each outcome's share in the score of each of `ANSWERS`. Where shots are few, denser outcomes rank better."""
+        if self.outcomes == FORMAT_1_OUTCOMES and self.config.loss.auxiliary:
+            return np.full((len(self.outcomes), 1), 1 / len(self.outcomes))
+        share = self.config.loss.blend if self.config.loss.auxiliary else 0.0
+        mixes = [
+            {answer: 1 - share} | {name: share / len(_STAND_INS[answer]) for name in _STAND_INS[answer]}
+            for answer in ANSWERS
+            if answer in self.outcomes
+        ]
+        return np.array([[mix.get(name, 0.0) for mix in mixes] for name in self.outcomes])
+
+    @property
     def blend(self) -> tuple[float, ...]:
-        """Each outcome's share in the score. Shots are few, so the mean of all trained heads ranks them best."""
-        heads = len(OUTCOMES) if self.config.loss.auxiliary else 1
-        return tuple((index < heads) / heads for index in range(len(OUTCOMES)))
+        """That of the first answer, which is validated and explained."""
+        return tuple(self.blends[:, 0].tolist())
 
     def windows(self, corpus: Corpus) -> Spans:
         return windows(corpus.starts, corpus.stops, self.config.train.row, causal=True)
 
-    def logits(self, members: list[Variables], corpus: Corpus) -> Float[np.ndarray, " steps"]:
+    def logits(self, members: list[Variables], corpus: Corpus) -> Float[np.ndarray, "steps answers"]:
         """Before calibration."""
-        return self.objectives[0].predict(members, corpus, self.windows(corpus)).logits @ self.blend
+        return self.objectives[0].predict(members, corpus, self.windows(corpus)).logits @ self.blends
 
     def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
         """Platt scaling over every step of the training and validation matches, since the loss may weight steps."""
-        members = self.objectives[0].members(weights)
-        logits, shots = self.logits(members, train), training_shots(train)
-        if validation:
-            logits, shots = (
-                np.append(logits, self.logits(members, validation)),
-                np.append(shots, validation.targets[:, 0]),
-            )
-        calibration = fit_logistic(logits[:, None], shots, 1.0)
-        return weights | {f"calibration.{key}": value for key, value in calibration.items()}
+        members, corpora = self.objectives[0].members(weights), [train, *filter(None, [validation])]
+        logits = np.concatenate([self.logits(members, own) for own in corpora])
+        truths = np.concatenate([training_shots(train), *(answers_of(own) for own in corpora[1:])])
+        fits = [fit_logistic(own[:, None], truth, 1.0) for own, truth in zip(logits.T, truths.T)]
+        return weights | {f"calibration.{key}": np.concatenate([fit[key] for fit in fits]) for key in fits[0]}
 
-    def predict(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, " steps"]:
+    def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps answers"]:
         logits = self.logits(self.objectives[0].members(weights), corpus)
         return sigmoid(logits * weights["calibration.coefficients"] + weights["calibration.intercept"])

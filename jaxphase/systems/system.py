@@ -109,8 +109,13 @@ class PhaseSystem(System):
 
 class ShotSystem(System):
     @abc.abstractmethod
-    def predict(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, " steps"]:
-        """The probability, at each step, that its chain ends in a shot."""
+    def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps answers"]: ...
+
+    def predict(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps 2"]:
+        """At each step, the probabilities of `ANSWERS`. The second is NaN for a model of format 1."""
+        given = self.probabilities(weights, corpus)
+        soon = np.minimum(given[:, 0], given[:, 1]) if given.shape[1] > 1 else np.full(len(given), np.nan)
+        return np.stack([given[:, 0], soon], axis=1)
 
 
 def softmax(logits: Float[np.ndarray, "steps classes"]) -> Float[np.ndarray, "steps classes"]:

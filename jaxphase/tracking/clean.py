@@ -22,6 +22,8 @@ _INFERRED = ("ball in play: inferred from positions", "team in possession: infer
 _LONGEST_STOPPAGE_SECONDS = 300.0
 """A feed that has the ball dead throughout, for longer than this, has left its flag unset."""
 _SAMPLED_FRAMES = 4000
+_EVENTS_APART_SECONDS = 0.0002
+_KICK_OFF_WAIT_SECONDS = 20.0
 
 
 def clean(feed: Feed) -> Match:
@@ -35,7 +37,7 @@ def clean(feed: Feed) -> Match:
     period = feed.period[kept].astype(np.int8)
     clock = match_clock(period, time)
     positions, identity = _players_in_slots(feed, kept, notes)
-    ball, rate = _ball(feed, kept, notes), _rate(clock, feed.rate)
+    ball, rate = _ball(feed, kept, notes), 1.0 if feed.freeze_frames else _rate(clock, feed.rate)
     owner, alive = feed.owner[kept], None if feed.alive is None else feed.alive[kept]
     if alive is not None and not alive.any() and len(alive) > _LONGEST_STOPPAGE_SECONDS * rate:
         alive = None
@@ -47,17 +49,19 @@ def clean(feed: Feed) -> Match:
         if number in swapped:
             swap_teams(positions[rows], identity[rows], players)
             notes.append(f"period {number}: each team's positions were under the other's players; put right by shirt")
-        directions[rows] = direction = _home_direction(positions[rows])
+        directions[rows] = direction = feed.known_direction.get(number) or _home_direction(positions[rows])
         if feed.stated_direction.get(number, direction) != direction:
             notes.append(f"period {number}: the players' positions overrule the stated direction of play")
         if direction < 0:
             positions[rows] *= -1
             ball[rows, :2] *= -1
 
-    if alive is None:
+    if feed.freeze_frames:
+        alive = np.ones(len(period), bool)
+    elif alive is None:
         alive = infer_alive(ball, positions, identity, clock, feed.pitch, rate)
         notes.append(_INFERRED[0])
-    if (owner == ABSENT).all():
+    if (owner == ABSENT).all() and not feed.freeze_frames:
         owner = infer_owner(ball, positions, clock, rate)
         notes.append(_INFERRED[1])
 
@@ -80,6 +84,7 @@ def clean(feed: Feed) -> Match:
         roles=_roles(players, feed.pitch, positions[every], identity[every], notes),
         numbers=np.array([player.number for player in players], dtype=np.int16),
         score=feed.score,
+        freeze_frames=feed.freeze_frames,
         notes=tuple(notes),
         kick_offs=tuple((feed.kick_offs or {}).get(number, 0.0) for number in MATCH_CLOCK),
     )
@@ -89,7 +94,8 @@ def clean(feed: Feed) -> Match:
 
 def from_kick_offs(match: Match) -> Match:
     """`cut_at_kick_offs`, with nothing inferred from what came before them."""
-    if (cut := cut_at_kick_offs(match)) is match or not set(_INFERRED) <= set(match.notes):
+    cut = match if match.freeze_frames else cut_at_kick_offs(match)
+    if cut is match or not set(_INFERRED) <= set(match.notes):
         return cut
     alive = infer_alive(cut.ball, cut.positions, cut.identity, cut.clock, cut.pitch, cut.rate)
     owner = infer_owner(cut.ball, cut.positions, cut.clock, cut.rate)
@@ -108,6 +114,10 @@ def _frames_in_order(feed: Feed, notes: list[str]) -> tuple[Int[np.ndarray, " ke
         rows = played[feed.period[played] == number]
         settled = (feed.kick_offs or {}).get(number)
         time[rows] -= tracking_kick_off(number, time[rows].min(), time[rows].max()) if settled is None else settled
+        if feed.freeze_frames:  # events keep their order, though they may share a moment or step back
+            rows = rows[np.argsort(feed.frame[rows], kind="stable")]
+            apart = np.arange(len(rows)) * _EVENTS_APART_SECONDS
+            time[rows] = (np.maximum.accumulate(time[rows] - apart) + apart).round(6)
     if (furthest := np.abs(time[played]).max()) > 2 * LONGEST_PERIOD_SECONDS:
         raise ValueError(f"times of up to {furthest:.0f} are not seconds from kick-off")
     if 0 < (early := int((time[played] < -0.5).sum())) < len(played):
@@ -195,7 +205,10 @@ def _ball(feed: Feed, kept: Int[np.ndarray, " frames"], notes: list[str]) -> Flo
     opens_period = np.isin(starts, find_runs(feed.period[kept])[0])
     rolls_in = opens_period | ~given[starts - 1] | (distance[starts - 1] < BALL_STEP_M)
     rolls_out = distance[np.minimum(stops, len(ball) - 1)] < BALL_STEP_M * (1 + opens_period)
-    jumps = (distance[starts] == 0) & ~(rolls_in & rolls_out)
+    is_real = rolls_in & rolls_out
+    if feed.freeze_frames:
+        is_real = opens_period | (np.diff(feed.time[kept], prepend=0)[starts] > _KICK_OFF_WAIT_SECONDS)
+    jumps = (distance[starts] == 0) & ~is_real
     plausible[ranges(starts[jumps], stops[jumps])] = False
     if lost := int((given & ~plausible).sum()):
         notes.append(f"{lost:,} positions of the ball at (0, 0) or far off the pitch read as missing")
@@ -220,7 +233,8 @@ def _roles(
 ) -> Int[np.ndarray, " players"]:
     """Stated roles, and otherwise those that players' average places in their team suggest."""
     roles = np.array([player.role for player in players], dtype=np.int8)
-    if (roles != ABSENT).all():
+    wanted = (roles == ABSENT) & np.array([bool(player.id) for player in players])
+    if not wanted.any():
         return roles
     seen = identity != ABSENT
     attacking = np.nan_to_num(positions) * np.array([1, -1], dtype=np.float32)[:, None, None]
@@ -238,6 +252,6 @@ def _roles(
         "Mid": depth < 8,
     }
     guess = np.select(list(rules.values()), [ROLES.index(role) for role in rules], ROLES.index("Forward"))
-    if unknown := int(((roles == ABSENT) & (counts > 0)).sum()):
+    if unknown := int((wanted & (counts > 0)).sum()):
         notes.append(f"roles of {unknown} players: inferred from average positions")
-    return np.where(roles == ABSENT, guess, roles).astype(np.int8)
+    return np.where(wanted, guess, roles).astype(np.int8)

@@ -22,6 +22,18 @@ _WAIT_SECONDS = 5.0
 _SPOT_METRES = 1.0
 
 
+def match_minute(period: int, seconds: float) -> str:
+    """The time as the stadium shows it.
+
+    >>> match_minute(2, 1092.4), match_minute(1, 2790)
+    ('63:12', '45+1:30')
+    """
+    length = 2700 if period <= 2 else 900
+    if seconds < length:
+        return "{}:{:02}".format(*divmod(int(MATCH_CLOCK[period] + seconds), 60))
+    return "{}+{}:{:02}".format(int(MATCH_CLOCK[period] + length) // 60, *divmod(int(seconds - length), 60))
+
+
 def tracking_kick_off(period: int, first: float, last: float) -> float:
     """The kick-off on a feed's own clock, given a period's first and last time: the match clock's, or 0."""
     nominal = MATCH_CLOCK[period]

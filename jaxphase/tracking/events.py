@@ -1,7 +1,8 @@
 """Placing a provider's events on a match's frames."""
 
 import dataclasses
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ SHOT_SLIP_SECONDS = 8.0
 UNREAD = "events not read"
 _MIN_LOCATED = 20
 _SAME_PLACE_METRES = 4.0
+_SET_PIECES = ("throw_in", "corner", "free_kick", "goal_kick", "kick_off")
 
 
 class Event(NamedTuple):
@@ -38,6 +40,9 @@ class Event(NamedTuple):
     """Metres from the centre spot, in any orientation. They only serve to check the clock."""
     outcome: str = ""
     """Of a shot, in any words."""
+    number: int | None = None
+    """Its position in its file, if that is not its position among those found."""
+    restarts: bool = False
 
 
 def _clock_shift(match: Match, clock: Float[np.ndarray, " n"], place: Float[np.ndarray, "n 2"]) -> float:
@@ -83,6 +88,28 @@ def _shot_row(match: Match, shot: Event, row: int) -> int:
     return rows[seconds.argmin()]
 
 
+def _on_the_ball(found: list[Event], kinds: Mapping[str, str | None]) -> Iterator[Event]:
+    """Numbered, and marked where they restart play. Most events that are not on the ball are stoppages."""
+    stopped = False
+    for number, event in enumerate(found):
+        if kinds[event.name] == IGNORE:
+            stopped |= not re.search("pressure|remark", event.name, re.IGNORECASE)
+        else:
+            restarts = stopped or event.restarts or kinds[event.name] in _SET_PIECES or "penalty" in slug(event.name)
+            yield event._replace(number=number if event.number is None else event.number, restarts=restarts)
+            stopped = False
+
+
+def _with_actors(match: Match) -> Match:
+    """In a freeze frame, the acting team has the ball. If that is not seen, it is at the acting player."""
+    row, team, player = match.events.row, match.events.team, match.events.player
+    owner, ball = match.owner.copy(), match.ball.copy()
+    owner[row] = team
+    event, slot = np.nonzero((match.identity[row, team] == player[:, None]) & np.isnan(ball[row, :1]))
+    ball[row[event]] = np.column_stack([match.positions[row[event], team[event], slot], np.zeros(len(slot))])
+    return dataclasses.replace(match, owner=owner, ball=ball)
+
+
 def with_events(
     match: Match, found: list[Event], meanings: Mapping[str, str] | None = None, clock: Clock | None = None
 ) -> Match:
@@ -98,7 +125,7 @@ def with_events(
         notes.append(f"events that are not on the ball, left out: {counted(ignored)}")
     if unknown := [event.name for event in found if kinds[event.name] is None]:
         notes.append(f"event types not known, kept as 'other': {counted(unknown)}; `events` in match.yaml maps them")
-    found = [event for event in found if kinds[event.name] != IGNORE]
+    found = list(_on_the_ball(found, kinds))
 
     when = _placed(match, found, clock, notes)
     row = match.nearest_row(np.nan_to_num(when))
@@ -106,13 +133,14 @@ def with_events(
     if dropped := len(found) - len(inside):
         notes.append(f"{dropped:,} events outside the tracked frames dropped")
     shots = [index for index in inside if kinds[found[index].name] == "shot" and found[index].opens]
+    shots = [] if match.freeze_frames else shots
     row[shots] = [_shot_row(match, found[index], row[index]) for index in shots]
     if moved := int((np.abs(match.clock[row[shots]] - when[shots]) > 1).sum()):
         notes.append(f"{moved} shots moved by over 1 s, to where their team had the ball")
     order = inside[np.argsort(row[inside], kind="stable")]
     kept = [found[index] for index in order]
     # Shirt numbers may serve as ids, so a player is looked up within his team.
-    squads = [{match.player_ids[p]: p for p in match.squad(side)} for side in (0, 1)]
+    squads = [{match.player_ids[p]: p for p in match.squad(side) if match.player_ids[p]} for side in (0, 1)]
     if untracked := sum(bool(event.player) and event.player not in squads[event.team] for event in kept):
         notes.append(f"{untracked:,} events name a player who is not tracked in that team")
     events = Events(
@@ -125,5 +153,8 @@ def with_events(
         outcome=np.array(
             [shot_outcome(own.outcome, own.name) if kinds[own.name] == "shot" else 0 for own in kept], dtype=int
         ),
+        number=np.array([event.number for event in kept], dtype=int),
+        restarts=np.array([event.restarts for event in kept], dtype=bool),
     )
-    return dataclasses.replace(match, events=events, notes=tuple(notes))
+    match = dataclasses.replace(match, events=events, notes=tuple(notes))
+    return _with_actors(match) if match.freeze_frames else match

@@ -59,6 +59,9 @@ class Feed:
     score: tuple[int, int] | None = None
     stated_direction: dict[int, int] = dataclasses.field(default_factory=dict)
     """Per period, the sign of x towards which the metadata says that the home team attacks."""
+    known_direction: dict[int, int] = dataclasses.field(default_factory=dict)
+    """The same, where the format itself fixes it."""
+    freeze_frames: bool = False
     notes: list[str] = dataclasses.field(default_factory=list)
     guessed: tuple[str, ...] = ()
     """The settings of `match.yaml` that nothing stated, and that the positions therefore have to bear out."""

@@ -43,7 +43,9 @@ def _speed(match: Match, rows: Int[np.ndarray, " frames"]) -> float:
 
 def spread(match: Match, direction: Int[np.ndarray, " frames"]) -> Spread | None:
     """On the feed's own axes. `direction` is what its positions were multiplied by."""
-    playing = np.flatnonzero((match.owner != ABSENT) & (match.identity != ABSENT).any(axis=2).all(axis=1))
+    playing = np.flatnonzero(
+        ((match.owner != ABSENT) | match.freeze_frames) & (match.identity != ABSENT).any(axis=2).all(axis=1)
+    )
     if len(playing) < SHORTEST_SECONDS * match.rate:
         return None
     rows = playing[:: -(-len(playing) // _SAMPLED_FRAMES)]
@@ -82,13 +84,19 @@ def require_football(match: Match, feed: Feed, direction: Int[np.ndarray, " fram
     """Raises `ValueError` with the settings that would put it right."""
     if (found := spread(match, direction)) is None:
         return
-    if misfit := _misfit(found, feed, [name for name in feed.guessed if name != "time_units"]):
+    # Freeze frames may show only those near the ball, and say nothing of speeds.
+    guessed = () if feed.freeze_frames else feed.guessed
+    if misfit := _misfit(
+        found._replace(speed=1) if feed.freeze_frames else found,
+        feed,
+        [name for name in guessed if name != "time_units"],
+    ):
         raise ValueError(f"{misfit}, which does not fit {feed.pitch[0]:g} x {feed.pitch[1]:g} m; {advice(feed)}")
-    if found.reversed > 0.25:
+    if found.reversed > 0.25 and not feed.known_direction:
         raise ValueError(
             "the teams change ends within a period; check the periods, and that positions do not turn with possession"
         )
-    if "time_units" in feed.guessed and (found.speed > 12 or (0 < found.speed < 1.2 and found.seconds > 120)):
+    if "time_units" in guessed and (found.speed > 12 or (0 < found.speed < 1.2 and found.seconds > 120)):
         raise ValueError(
             f"players would typically move at {found.speed:.2g} m/s; check that time_s is seconds and that ids stay "
             "with their players, and state `time_units` in match.yaml"

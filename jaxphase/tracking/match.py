@@ -69,9 +69,13 @@ class Events(NamedTuple):
     """Whether the event is a step of a chain, rather than the end of the step before."""
     outcome: Int[np.ndarray, " events"]
     """Index into `SHOT_OUTCOMES`."""
+    number: Int[np.ndarray, " events"]
+    """The event's position in its file, from 0."""
+    restarts: Bool[np.ndarray, " events"]
+    """Whether it is a set piece, or play had stopped before it."""
 
 
-NO_EVENTS = Events(*(np.zeros(0, dtype) for dtype in (int, int, int, int, bool, bool, int)))
+NO_EVENTS = Events(*(np.zeros(0, dtype) for dtype in (int, int, int, int, bool, bool, int, int, bool)))
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -98,6 +102,7 @@ class Match:
     identity: Int[np.ndarray, "frames 2 11"]
     """The player in each slot, or `ABSENT`."""
     player_ids: tuple[str, ...]
+    """Empty for an anonymous player, who need not be the same from one frame to the next."""
     player_names: tuple[str, ...]
     roles: Int[np.ndarray, " players"]
     """Index into `ROLES`."""
@@ -106,6 +111,8 @@ class Match:
     score: tuple[int, int] | None = None
     """The home and the away team's goals, if the files state them."""
     events: Events = NO_EVENTS
+    freeze_frames: bool = False
+    """Whether there are positions only at the events. Such a match has chains, and no phases."""
     notes: tuple[str, ...] = ()
     """What was dropped, assumed or inferred on loading."""
     files: tuple[str, ...] = ()
@@ -118,7 +125,8 @@ class Match:
     """Each period's kick-off on a tracking table's own clock."""
 
     def __repr__(self) -> str:
-        return f"Match({self.id}: {' v '.join(self.teams)}, {len(self.frame):,} frames at {self.rate:.4g} Hz)"
+        frames = "freeze frames" if self.freeze_frames else f"frames at {self.rate:.4g} Hz"
+        return f"Match({self.id}: {' v '.join(self.teams)}, {len(self.frame):,} {frames})"
 
     @functools.cached_property
     def clock(self) -> Float[np.ndarray, " frames"]:

@@ -39,11 +39,11 @@ class Spans(NamedTuple):
 def _spans(match: Match, owner: Int[np.ndarray, " frames"]) -> Spans:
     gaps = np.diff(match.clock, prepend=0) > max(MAX_FRAME_GAP_SECONDS, 1.5 / match.rate)
     starts, stops = find_runs(owner, np.cumsum(gaps))
-    return Spans(starts, stops, owner[starts].astype(int)).where(owner[starts] != ABSENT)
+    return Spans(starts, stops, owner[starts].astype(int)).where((owner[starts] != ABSENT) & (not match.freeze_frames))
 
 
 def spells(match: Match) -> Spans:
-    """Every unbroken stretch of one team in possession, however short."""
+    """Every unbroken stretch of one team in possession, however short. Freeze frames have none."""
     return _spans(match, match.owner)
 
 
@@ -56,6 +56,14 @@ def stable_possessions(match: Match) -> Spans:
 
 def account(match: Match) -> list[str]:
     """What was kept of a match, what was dropped and why, and what was inferred."""
+    events = f"{len(match.events.row):,} events, of which {(match.events.kind == SHOT).sum()} are shots"
+    if match.freeze_frames:
+        seen = (match.identity != ABSENT).sum() / len(match.frame)
+        return [
+            f"{len(match.frame):,} freeze frames of {seen:.0f} players on average, so no phases",
+            events,
+            *match.notes,
+        ]
     every = spells(match)
     possessions = stable_possessions(match)
     total = len(match.frame) / match.rate / 60
@@ -66,6 +74,6 @@ def account(match: Match) -> list[str]:
         f"{kept:.1f} of {total:.1f} minutes kept, in {len(possessions.start)} stable possessions",
         f"dropped: {total - in_play:.1f} min out of play, {in_play - long_enough:.1f} min in spells under "
         f"{STABLE_SECONDS:g} s, {long_enough - kept:.1f} min without ball or players",
-        f"{len(match.events.row):,} events, of which {(match.events.kind == SHOT).sum()} are shots",
+        events,
         *match.notes,
     ]

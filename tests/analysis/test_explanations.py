@@ -40,7 +40,7 @@ def test_the_explainer_finds_a_planted_cause(tmp_path):
     objective = system.objectives[0]
     job = Trainer(objective, train, None, objective.network.initial(0), 0, tmp_path, lambda _: None)
     fit([job], "", show_progress=False)
-    assert auroc(test.targets[:, 0] > 0.5, system.logits([job.best], test)) > 0.8
+    assert auroc(test.targets[:, 0] > 0.5, system.logits([job.best], test)[:, 0]) > 0.8
 
     masks = learn_masks(system, [job.best], test)
     nodes = masks.nodes.reshape(40, 3, 22, 5)[shot]

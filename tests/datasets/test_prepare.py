@@ -164,7 +164,7 @@ def test_the_world_cup_recipe_reads_a_users_copy(tmp_path):
                 tmp_path / "copy" / folder / file.removeprefix(f"pff_{name}")
             )
     data = jaxphase.prepare("pff-world-cup", tmp_path / "data", files=tmp_path / "copy")
-    assert (data.matches, data.manifest["split"]["validation"]) == (["3812", "10517"], ["10517"])
+    assert (data.matches, data.manifest["split"]["test"]) == (["3812", "10517"], ["10517"])
 
 
 def test_recipes_are_pinned_and_agree_with_kloppy():

@@ -85,8 +85,23 @@ def test_chains(match):
         dataclasses.replace(match, owner=owner), [Event(name, team, frame=frame) for name, team, frame in plan]
     )
     chains = find_chains(own)
-    assert own.events.row[chains.event].tolist() == [10, 30, 110, 150]
-    assert chains.outcomes[:, 0].tolist() == [1, 1, 0, 0]
+    assert own.events.row[chains.event].tolist() == [10, 30, 110, 150, 210, 305, 310]
+    assert chains.lengths.tolist() == [2, 2, 1, 2]
+    assert chains.outcomes[:, 0].tolist() == [1, 1, 0, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("only_events", [False, True])
+def test_cutting_a_match_short_changes_no_earlier_step(only_events, match):
+    if only_events:
+        match = dataclasses.replace(
+            match.select(np.isin(range(len(match.frame)), match.events.row)), freeze_frames=True
+        )
+    steps, whole = match.events.row[find_chains(match).event], build_graphs(match, "shot").graphs
+    for last in np.random.default_rng(0).choice(match.events.row[5:], 12):
+        short = match.select(np.arange(len(match.frame)) <= last)
+        assert short.events.row[find_chains(short).event].tolist() == steps[steps <= last].tolist()
+        for own, theirs in zip(build_graphs(short, "shot").graphs, whole):
+            np.testing.assert_array_equal(own, theirs[: len(own)])
 
 
 def test_shot_features_know_nothing_of_the_future(match):

@@ -14,7 +14,7 @@ from jaxphase.metrics import overlap
 from jaxphase.metrics.overlap import temporal_iou
 from jaxphase.metrics.phases import label_scores
 from jaxphase.metrics.pieces import find_pieces
-from jaxphase.metrics.ranking import binary_scores
+from jaxphase.metrics.ranking import binary_scores, bootstrap_counts, resampled_areas
 from jaxphase.metrics.segments import segment_scores
 
 CASES = [
@@ -142,3 +142,12 @@ def test_ranking_against_scikit_learn(seed):
     assert scores["brier"] == pytest.approx(metrics.brier_score_loss(truth, probability))
     assert scores["auroc_interval"][0] < scores["auroc"] < scores["auroc_interval"][1]
     assert scores["calibration_error"] < 0.1
+
+
+def test_resampled_areas_against_scikit_learn():
+    rng, chain = np.random.default_rng(0), np.arange(300) // 3
+    score = rng.random(300).round(1)
+    truth = rng.random(300) < score
+    for counts, areas in zip(next(bootstrap_counts(100))[:10], resampled_areas(truth, score, chain).T):
+        references = metrics.roc_auc_score, metrics.average_precision_score
+        assert areas == pytest.approx([own(truth, score, sample_weight=counts[chain]) for own in references])

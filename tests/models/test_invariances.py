@@ -9,7 +9,7 @@ from jaxphase.backend.compiling import compiled
 from jaxphase.models.dropout import Dropout
 from jaxphase.models.neighbourhoods import EdgeList
 from jaxphase.models.topology import Inputs, bipartite
-from jaxphase.systems.estimators import fit_forest, forest_probabilities
+from jaxphase.systems.estimators import fit_boosting, fit_forest, forest_probabilities, tree_sums
 
 SMALL = ("graph.width=8", "graph.heads=2", "graph.layers=1", "temporal.width=8", "temporal.layers=1", "paper.width=8")
 MODELS = {
@@ -137,3 +137,13 @@ def test_the_stored_forest_predicts_as_scikit_learn(monkeypatch):
     x = np.random.default_rng(0).normal(size=(400, 5)).astype(np.float32)
     weights = fit_forest(x, 2 * (x[:, 0] > x[:, 1]), classes=3, seed=0)
     np.testing.assert_allclose(forest_probabilities(weights, x)[:, [0, 2]], fitted[0].predict_proba(x), atol=1e-5)
+
+
+def test_the_stored_boosting_predicts_as_scikit_learn(monkeypatch):
+    from sklearn.ensemble import HistGradientBoostingClassifier as Boosting
+
+    fitted, fit = [], Boosting.fit
+    monkeypatch.setattr(Boosting, "fit", lambda self, *data: fitted.append(fit(self, *data)) or self)
+    x = np.random.default_rng(0).normal(size=(1500, 5)).astype(np.float32)
+    weights = fit_boosting(x, x[:, 0] > x[:, 1] + 1, seed=0)
+    np.testing.assert_allclose(tree_sums(weights, x)[:, 0], fitted[0].decision_function(x), atol=1e-4)

@@ -102,6 +102,8 @@ def effects(config, tmp_path):
     weights = weights if system.objectives else system.finish({}, corpus, None)
     if not system.objectives or hasattr(system, "decoded"):
         yield system.predict(weights, corpus)
+    else:
+        yield system.logits([], corpus)
     for objective in system.objectives[:1]:
         step = np.arange(objective.settings.row)
         targets = {name: values[step] for name, values in objective.targets(corpus).items()}

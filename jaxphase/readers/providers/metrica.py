@@ -238,7 +238,7 @@ def read_events(source: Source, match: Match) -> Iterator[Event]:
     records = list(map(_json_record, nodes(read_document(path), "subtypes")) if is_json else _table_records(path))
     sides = sides_of([record.team for record in records], match.teams, source.settings.teams)
     sides |= dict(zip(read_metadata(source, "metrica", _metadata).team_ids, (0, 1)))
-    for before, record, after in zip([None, *records], records, [*records[1:], None]):
+    for place, (before, record, after) in enumerate(zip([None, *records], records, [*records[1:], None])):
         if record.team not in sides:
             raise OtherMatch(f"{path}: has events of '{record.team}', who are neither {' nor '.join(match.teams)}")
         kind, side = record.kind, sides[record.team]
@@ -249,6 +249,7 @@ def read_events(source: Source, match: Match) -> Iterator[Event]:
                 player=re.sub(r"^Player\s*(?=\d+$)", f"{SIDES[side]}_", record.player),
                 frame=record.frame,
                 period=record.period,
+                number=place,
                 success=kind not in ("BALL LOST", "BALL OUT") and "LOST" not in record.details,
                 outcome=next((outcome for detail, outcome in _OUTCOMES.items() if detail in record.details), ""),
             )

@@ -1,5 +1,6 @@
-"""PFF FC: broadcast tracking as JSON Lines, whose frames carry the events that say who has the ball."""
+"""PFF FC: broadcast tracking as JSON Lines, and events that each have all players' positions."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 from jaxphase.readers import columnar as c
 from jaxphase.readers.blame import OtherMatch, blaming
 from jaxphase.readers.blocks import head_of, json_blocks
-from jaxphase.readers.documents import find, get, nodes, number, read_document, text
+from jaxphase.readers.documents import Node, find, get, holder, nodes, number, read_document, text
 from jaxphase.readers.frames import Block, Frames, gather, sighted
-from jaxphase.readers.metadata import SIDES, Metadata, both, player_of, read_metadata
+from jaxphase.readers.freeze_frames import FreezeFrame, feed_of
+from jaxphase.readers.metadata import SIDES, Metadata, both, pitch_in, plain, player_of, read_metadata, shirt_number
 from jaxphase.readers.source import Source
 from jaxphase.threads import in_threads
+from jaxphase.tracking.clock import MATCH_CLOCK
 from jaxphase.tracking.events import Event
-from jaxphase.tracking.feed import Feed
+from jaxphase.tracking.feed import Feed, Player, role_group
 from jaxphase.tracking.match import Match
 
 _IN_PLAY = {f"{nth}kickoff": 1 for nth in ("first", "second", "third", "fourth")} | {"otb": 1, "out": 0, "end": 0}
@@ -22,6 +25,7 @@ _ACTIONS = {"PA": "pass", "CR": "cross", "SH": "shot", "CL": "clearance", "BC": 
 _ACTIONS |= {"IT": "reception", "CH": "challenge", "RE": "rebound"}
 _RESTARTS = {"T": "throw_in", "C": "corner", "F": "free_kick", "G": "goal_kick", "K": "kick_off"}
 _OUTCOMES = {"G": "goal", "S": "saved", "F": "saved", "O": "off_target", "B": "blocked", "C": "blocked", "L": "blocked"}
+_NAMED = (("hometeam", "teamname"), ("playerid", "playername"))
 _XY = {"x": c.LENGTH, "y": c.LENGTH}
 _FRAME = dict.fromkeys(("frameNum", "period", "periodElapsedTime"), c.NUMBER)
 
@@ -52,6 +56,8 @@ def _metadata(source: Source, id: str) -> Metadata:
 
 
 def read_frames(source: Source) -> Feed:
+    if "pff/tracking" not in source.files:
+        return _from_events(source)
     path = source.one("pff/tracking")
     head = head_of(path)
     id = b"".join(re.findall(rb'"gameRefId"\s*:\s*"?(\d+)', head)[:1]).decode()
@@ -83,20 +89,68 @@ def read_frames(source: Source) -> Feed:
     return gather(in_threads(parse, json_blocks(path)), metadata.wearing).feed("pff", source, metadata)
 
 
+def _actions(source: Source) -> Iterator[tuple[int, Node, bool]]:
+    """The possession events that count: each one's position in the file, and whether another event came before it."""
+    stopped, tree = False, source.document("pff/events")
+    for index, record in enumerate(tree if isinstance(tree, list) else nodes(tree, "gameevents")):
+        game, action = record["gameevents"], get(record, "possessionevents")
+        if get(game, "endtype") == "G":  # a shoot-out is filed under the last period
+            return
+        is_void = get(game, "initialnonevent") if get(action, "nonevent") is None else action["nonevent"]
+        if get(action, "possessioneventtype") in _ACTIONS and get(game, "hometeam") is not None and not is_void:
+            yield index, record, stopped
+            stopped = False
+        else:
+            stopped = True
+
+
+def _from_events(source: Source) -> Feed:
+    """Without tracking, the positions that each event comes with."""
+    actions = list(_actions(source))
+    if not actions:
+        raise ValueError("has no event on the ball")
+    id = text(get(actions[0][1], "gameid"))
+    metadata, games = _metadata(source, id), [record["gameevents"] for _, record, _ in actions]
+    metadata.require_match(id, source.one("pff/events"))
+    teams, names = ({get(game, key): get(game, name) for game in games} for key, name in _NAMED)
+    metadata.id, metadata.teams = metadata.id or id, metadata.teams or both([teams.get(True), teams.get(False)])
+    metadata.pitch = metadata.pitch or pitch_in(actions[0][1])
+
+    @functools.cache
+    def identify(side: int, id: int | None, shirt: int | None, role: str | None) -> Player:
+        unlisted = Player(text(id), plain(names.get(id) or id), side, role_group(role), shirt_number(shirt))
+        return metadata.with_id(text(id)) or unlisted
+
+    frames, kick_offs = [], dict[int, float]()
+    for index, record, _ in actions:
+        game, when = record["gameevents"], get(record, "eventtime", "starttime")
+        nominal = MATCH_CLOCK.get(game["period"], 0)
+        kick_off = kick_offs.setdefault(game["period"], when - max((get(game, "startgameclock") or 0) - nominal, 0))
+        seen = [
+            (identify(side, *map(own.get, ("playerid", "jerseynum", "positiongrouptype"))), own["x"], own["y"])
+            for side, word in enumerate(SIDES)
+            for own in record.get(f"{word}players") or ()
+        ]
+        ball = tuple(map(holder(record.get("ball"), "x").get, "xyz"))
+        frames.append(FreezeFrame(index, game["period"], when - kick_off, int(not game["hometeam"]), ball, seen))
+    return feed_of(frames, "pff", source, metadata)
+
+
 def read_events(source: Source, match: Match) -> Iterator[Event]:
     """PFF times events on the video, whose frames are those of the tracking."""
     path, rate = source.one("pff/events"), _metadata(source, match.id).rate or match.rate * match.frame_step
-    for record in nodes(read_document(path), "gameevents"):
+    for index, record, stopped in _actions(source):
         if (id := text(get(record, "gameid"))) not in ("", match.id):
             raise OtherMatch(f"{path}: has events of match {id}, not of {match.id}")
-        game, action = record["gameevents"], get(record, "possessionevents")
-        name = _ACTIONS.get(get(action, "possessioneventtype"))
-        if name and get(game, "hometeam") is not None and not get(action, "nonevent"):
-            yield Event(
-                name=name if name == "shot" else _RESTARTS.get(get(game, "setpiecetype"), name),
-                team=int(not game["hometeam"]),
-                player=text(get(game, "playerid")),
-                frame=round(get(record, "eventtime", "starttime") * rate),
-                success=get(action, "passoutcometype", "crossoutcometype") in ("C", None),
-                outcome=_OUTCOMES.get(get(action, "shotoutcometype"), ""),
-            )
+        game, action = record["gameevents"], record["possessionevents"]
+        name = _ACTIONS[action["possessioneventtype"]]
+        yield Event(
+            name=name if name == "shot" else _RESTARTS.get(get(game, "setpiecetype"), name),
+            team=int(not game["hometeam"]),
+            player=text(get(game, "playerid")),
+            frame=index if match.freeze_frames else round(get(record, "eventtime", "starttime") * rate),
+            success=get(action, "passoutcometype", "crossoutcometype") in ("C", None),
+            outcome=_OUTCOMES.get(get(action, "shotoutcometype"), ""),
+            number=index,
+            restarts=stopped or get(game, "setpiecetype") not in ("O", None),
+        )

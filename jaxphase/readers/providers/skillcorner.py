@@ -128,11 +128,13 @@ def read_events(source: Source, match: Match) -> Iterator[Event]:
     """A player possession gives a step for how it starts, and an event for how it ends."""
     teams, columns = read_metadata(source, "skillcorner", _metadata).team_ids, set(SKILLCORNER_EVENTS)
     rows = read_rows(source.one("skillcorner/events"), columns.issubset, "SkillCorner's dynamic events columns")
-    possessions = [row for row in rows if row.text("event_type") == "player_possession"]
+    possessions = {number: row for number, row in enumerate(rows) if row.text("event_type") == "player_possession"}
     shots = [
-        (row.id("team_id"), row.integer("frame_end") or 0) for row in possessions if row.text("end_type") == "shot"
+        (row.id("team_id"), row.integer("frame_end") or 0)
+        for row in possessions.values()
+        if row.text("end_type") == "shot"
     ]
-    for row in possessions:
+    for number, row in possessions.items():
         if row.id("match_id") not in ("", match.id):
             raise OtherMatch(str(row.error(f"an event of match {row.text('match_id')}, not of {match.id}")))
         if (team := row.id("team_id")) not in teams:
@@ -143,12 +145,13 @@ def read_events(source: Source, match: Match) -> Iterator[Event]:
         scores = truth(row.text("lead_to_goal")) and not any(
             team == own and 0 < frame - (end or 0) <= 10 * RATE for own, frame in shots
         )
-        yield Event(row.text("start_type") or "unknown", *who, frame=row.integer("frame_start"))
+        yield Event(row.text("start_type") or "unknown", *who, frame=row.integer("frame_start"), number=number)
         yield Event(
             row.text("end_type") or "unknown",
             *who,
             frame=end,
             success=success,
             opens=False,
+            number=number,
             outcome="goal" if scores else "",
         )

@@ -134,12 +134,10 @@ def _name(event: Node) -> str:
 def read_events(source: Source, match: Match) -> Iterator[Event]:
     """In the order of their times, which need not be the file's."""
     path, teams = source.one("sportec/events"), read_metadata(source, "sportec", _metadata).team_ids
-    events = [
-        (datetime.datetime.fromisoformat(own["eventtime"]), own) for own in nodes(read_document(path), "eventtime")
-    ]
-    events.sort(key=lambda pair: pair[0])
+    listed = enumerate(nodes(read_document(path), "eventtime"))
+    events = sorted((datetime.datetime.fromisoformat(own["eventtime"]), place, own) for place, own in listed)
     kick_offs: dict[int, datetime.datetime] = {}
-    for when, event in events:
+    for when, _, event in events:
         if (id := text(get(event, "matchid"))) not in ("", match.id):
             raise OtherMatch(f"{path}: has events of match {id}, not of {match.id}")
         if period := _PERIODS.get(text(get(get(event, "kickoff", "kickoffwhistle"), "gamesection")).casefold()):
@@ -147,7 +145,7 @@ def read_events(source: Source, match: Match) -> Iterator[Event]:
     if not kick_offs:
         raise ValueError("no event marks the kick-off of a period")
 
-    for when, event in events:
+    for when, place, event in events:
         team = text(find(event, "team", "winnerteam", "teamfouler"))
         if team and team not in teams:
             raise OtherMatch(f"{path}: has events of team {team}, which is not in match {match.id}")
@@ -163,6 +161,7 @@ def read_events(source: Source, match: Match) -> Iterator[Event]:
             player=text(find(event, "player", "winner", "fouler")),
             frame=None if frame is None else int(frame),
             period=period,
+            number=place,
             seconds=(when - kick_offs[period]).total_seconds(),
             success=find(event, "evaluation") != "unsuccessful",
             x=np.nan if x is None else x - match.pitch[0] / 2,

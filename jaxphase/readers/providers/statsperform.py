@@ -90,7 +90,8 @@ def read_events(source: Source, match: Match) -> Iterator[Event]:
     from jaxphase.readers.from_kloppy import kloppy_events
 
     metadata, events = (source.one(f"statsperform/{part}") for part in ("metadata", "events"))
-    if (id := text(get(find(read_document(events), "matchinfo"), "id"))) not in ("", match.id):
+    if (id := text(get(find(tree := read_document(events), "matchinfo"), "id"))) not in ("", match.id):
         raise OtherMatch(f"{events}: has events of match {id}, not of {match.id}")
+    ids = [text(own["id"]) for own in nodes(tree, "typeid")]
     files = (io.BytesIO(read_bytes(path, MAX_TABLE_BYTES).lstrip()) for path in (metadata, events))
-    return kloppy_events(kloppy.statsperform.load_event(*files, coordinates="opta"), match)
+    return kloppy_events(kloppy.statsperform.load_event(*files, coordinates="opta"), match, ids)

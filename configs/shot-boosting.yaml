@@ -1,0 +1,2 @@
+# Shots: gradient boosting on the columns of `logistic`.
+model: shot-boosting
