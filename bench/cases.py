@@ -90,6 +90,9 @@ CASES = {
     "iotd": _plain("iotd", "numpy", frames=500_000, mean_run=60),
     "decode": _plain("decode", "numpy", sequences=1400),
     "annotate": _annotate("first"),
+    "annotate-new": _annotate("new"),
+    "similar": _alone("searches/s", "pipeline.similar", matches=380, from_disk=False),
+    "similar-from-disk": _alone("searches/s", "pipeline.similar", matches=380, from_disk=True),
     "annotate-again": _annotate("again"),
     **{
         f"read-{format}{name}": _alone("frames/s", "reading.read", not name, format=format, **more)

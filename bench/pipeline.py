@@ -1,6 +1,7 @@
-"""Both sides of the cases that are not a model: graphs, IoT-D, decoding, and the annotate command."""
+"""Both sides of the cases that are not a model: graphs, IoT-D, decoding, the annotate command, and similar moments."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,15 +13,6 @@ import numpy as np
 
 from bench.peers import plain_numpy
 from bench.timing import measure
-
-
-def _sample_dataset() -> Any:
-    from kloppy import skillcorner
-
-    from jaxphase.readers.source import kloppy_samples
-
-    files = (kloppy_samples() / f"skillcorner_{name}_data.json" for name in ("match", "structured"))
-    return skillcorner.load(*files, coordinates="skillcorner", data_version="V2")
 
 
 def graphs() -> dict[str, Any]:
@@ -104,15 +96,49 @@ def compare_files(matches: int) -> dict[str, Any]:
 
 
 def annotate(side: str) -> dict[str, Any]:
-    """Each in a new process: the command on the sample with empty or full caches, or kloppy's load."""
+    """Each in a new process: the command on a simulated SkillCorner match, or only kloppy's load of it.
+
+    `first` has an empty cache, `new` has the compiled programs but not the match, and `again` has both.
+    """
+    from bench.formats import write_match
+
     with tempfile.TemporaryDirectory() as scratch:
+        match, cache = write_match(Path(scratch) / "match", "skillcorner", 90), Path(scratch) / "cache"
 
         def call() -> None:
             if side == "kloppy":
-                subprocess.run([sys.executable, "-c", "import bench.pipeline as p; p._sample_dataset()"], check=True)
-            else:
-                cache = Path(scratch) / str(time.time_ns() if side == "first" else "cache")
-                _command("annotate", "sample", "--out", Path(scratch) / "out", "--overwrite", JAXPHASE_CACHE=str(cache))
+                code = f"import bench.reading as r; r._load_once('kloppy', 'skillcorner', {str(match)!r})"
+                subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+                return
+            if side != "again":
+                shutil.rmtree(cache if side == "first" else cache / "matches", ignore_errors=True)
+            _command("annotate", match, "--out", Path(scratch) / "out", "--overwrite", JAXPHASE_CACHE=str(cache))
+
+        result = measure(call, 1, runs=3)
+    return {key: result[key] for key in ("throughput", "quartiles")}
+
+
+def similar(matches: int, from_disk: bool) -> dict[str, Any]:
+    """Searches a second of a season of random embeddings, held in memory or read from their cache files first."""
+    from jaxphase.analysis.moments import Moments
+    from jaxphase.analysis.similar import Season
+    from jaxphase.readers.load import DistinctMatches
+
+    rng, second, season = np.random.default_rng(0), np.arange(3300), list[Moments]()
+    for number in range(matches):
+        about = str(number), rng.bytes(48).hex(), ("A", "B"), ("phase",), ("Phase",)
+        columns = 20_000.0 + second, second // 16, second // 16 % 2, 0 * second, 1j * second
+        season.append(Moments(*about, *columns, rng.standard_normal((len(second), 64), np.float32)))
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [Path(scratch) / f"{own.id}.npz" for own in season] if from_disk else []
+        for own, path in zip(season, paths):
+            own.save(path)
+
+        def call() -> Any:
+            loaded, distinct = [Moments.load(path) for path in paths], DistinctMatches()
+            for own in loaded:
+                distinct.add(own.id, own.signature, None)
+            return Season([], loaded or season, None, []).similar("10:00").table
 
         result = measure(call, 1, runs=3)
     return {key: result[key] for key in ("throughput", "quartiles")}

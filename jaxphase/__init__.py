@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from jaxphase.analysis.annotation import annotate as annotate
     from jaxphase.analysis.evaluate import evaluate as evaluate
     from jaxphase.analysis.explain import explain as explain
+    from jaxphase.analysis.season import players as players
+    from jaxphase.analysis.season import styles as styles
+    from jaxphase.analysis.similar import embed as embed
+    from jaxphase.analysis.similar import similar as similar
     from jaxphase.backend.runtime import tune_jax as tune_jax
     from jaxphase.datasets.prepare import prepare as prepare
     from jaxphase.errors import JaxphaseError as JaxphaseError
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
     from jaxphase.registry import register_layer as register_layer
     from jaxphase.registry import register_loss as register_loss
     from jaxphase.registry import register_model as register_model
+    from jaxphase.report.moment import clip as clip
     from jaxphase.report.save import save as save
     from jaxphase.runs.run import load_network as load_network
     from jaxphase.tracking.synthetic import synthetic_match as synthetic_match
@@ -40,19 +45,24 @@ _HOMES = {
     "RowGraphs": "models.contract",
     "annotate": "analysis.annotation",
     "batches": "training.batches",
+    "clip": "report.moment",
     "crossval": "training.crossval",
+    "embed": "analysis.similar",
     "evaluate": "analysis.evaluate",
     "explain": "analysis.explain",
     "iotd": "metrics.overlap",
     "load_match": "readers.load",
     "load_network": "runs.run",
     "load_plugin": "registry",
+    "players": "analysis.season",
     "prepare": "datasets.prepare",
     "register_features": "registry",
     "register_layer": "registry",
     "register_loss": "registry",
     "register_model": "registry",
     "save": "report.save",
+    "similar": "analysis.similar",
+    "styles": "analysis.season",
     "synthetic_match": "tracking.synthetic",
     "train": "training.train",
     "tune_jax": "backend.runtime",

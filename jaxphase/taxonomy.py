@@ -2,8 +2,9 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pydantic
@@ -31,7 +32,19 @@ class Phase(Settings):
     opens_only: bool = False
     """Whether it occurs only at the start of a possession."""
     rank: int = 0
-    """A segment succeeds if the next one in its possession has a higher rank."""
+    """A segment succeeds if the next one in its possession has a higher rank, or if a shot follows."""
+    title: str = ""
+    """What reports call it."""
+    meaning: str = ""
+    """A sentence for a coach."""
+    defending: str = ""
+    """Its name from the side without the ball."""
+
+
+class Wording(NamedTuple):
+    title: str
+    meaning: str
+    defending: str
 
 
 class Taxonomy(Settings):
@@ -55,6 +68,32 @@ class Taxonomy(Settings):
         return [phase.name for phase in self.phases]
 
     @property
+    def wording(self) -> list[Wording]:
+        """For readers. A stored copy of a bundled taxonomy takes from it the words that it lacks."""
+        same = (own for own in bundled_taxonomies() if own.name == self.name and own.names == self.names)
+        return [
+            Wording(
+                title := own.title or other.title or own.name,
+                own.meaning or other.meaning,
+                own.defending or other.defending or f"Against {title}",
+            )
+            for own, other in zip(self.phases, next(same, self).phases)
+        ]
+
+    @property
+    def titles(self) -> list[str]:
+        return [own.title for own in self.wording]
+
+    @property
+    def ranks(self) -> Int[np.ndarray, " phases"]:
+        return np.array([phase.rank for phase in self.phases])
+
+    @property
+    def in_order(self) -> list[int]:
+        """The phases from the least advanced to the most."""
+        return np.argsort(self.ranks, kind="stable").tolist()
+
+    @property
     def intentions(self) -> list[str]:
         return list(dict.fromkeys(phase.intention or phase.name for phase in self.phases))
 
@@ -73,15 +112,22 @@ class Taxonomy(Settings):
         return allowed
 
     def find(self, name: str) -> int | None:
-        slugs = [slug(own).replace("_", "") for own in self.names]
+        """By its name or else its title."""
+        slugs = [slug(own).replace("_", "") for own in (*self.names, *(phase.title for phase in self.phases))]
         wanted = slug(name).replace("_", "")
-        return slugs.index(wanted) if wanted in slugs else None
+        return slugs.index(wanted) % len(self.phases) if wanted and wanted in slugs else None
 
     def intention_of(self, labels: Int[np.ndarray, " steps"]) -> Int[np.ndarray, " steps"]:
         return np.where(labels == UNLABELLED, UNLABELLED, self.parent[labels])
 
     def same_classes(self, other: "Taxonomy") -> bool:
         return self.names == other.names and np.array_equal(self.parent, other.parent)
+
+
+def without_wording(stored: dict[str, Any]) -> dict[str, Any]:
+    """All of a stored taxonomy that labels and models depend on."""
+    phases = [{key: own[key] for key in own if key not in Wording._fields} for own in stored["phases"]]
+    return stored | {"phases": phases}
 
 
 def load_taxonomy(name: str | Path | Taxonomy) -> Taxonomy:
@@ -95,3 +141,9 @@ def load_taxonomy(name: str | Path | Taxonomy) -> Taxonomy:
 @functools.cache
 def bundled_taxonomies() -> list[Taxonomy]:
     return [Taxonomy.checked({"name": name} | read_yaml(path), path) for name, path in bundled("taxonomies").items()]
+
+
+def titled(names: Iterable[str]) -> list[str]:
+    """For scores, which hold no taxonomy: the titles of a bundled one's phases, and other names as they are."""
+    names = list(names)
+    return next((own.titles for own in bundled_taxonomies() if own.names == names), names)

@@ -32,7 +32,7 @@ def test_annotate_evaluate_and_styles(tmp_path):
             tmp_path / "season" / f"m{seed}", long_table(synthetic_feed(seed, minutes=1)[0]), f"home: A\naway: B{seed}"
         )
     assert cli("annotate", "season/m0", "--out", "out", cwd=tmp_path).returncode == 0
-    files = ["frames.parquet", "phases.csv", "report.html", "sportscode.xml", "timeline.png"]
+    files = ["frames.parquet", "phases.csv", "profiles.csv", "report.html", "sportscode.xml", "timeline.png"]
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [".jaxphase-written.json", *files]
     assert "--overwrite" in cli("annotate", "season/m0", "--out", "out", cwd=tmp_path).stderr
 

@@ -15,7 +15,7 @@ from helpers import blocks
 from jaxphase import cli, runlength
 from jaxphase.metrics import overlap
 from jaxphase.systems.config_files import load_config
-from jaxphase.tracking import event_names
+from jaxphase.tracking import clock, event_names
 from jaxphase.training.sweeps import variants
 
 ROOT = Path(__file__).parents[1]
@@ -43,7 +43,7 @@ def test_pages(page, tmp_path, monkeypatch, registries):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("module", [event_names, overlap, runlength])
+@pytest.mark.parametrize("module", [clock, event_names, overlap, runlength])
 def test_docstrings(module):
     result = doctest.testmod(module)
     assert result.attempted and not result.failed

@@ -10,6 +10,11 @@ import pandas as pd
 from jaxtyping import Float, Int, Shaped
 
 from jaxphase.analysis.chances import ShotChances, chance_table, player_totals, player_values
+from jaxphase.analysis.corrections import UserLabels, shipped_model_for
+from jaxphase.analysis.defence import defending_shapes
+from jaxphase.analysis.profiles import match_profiles
+from jaxphase.analysis.segments import LabelledFrames, Segments, segment_table
+from jaxphase.analysis.shots import shot_table
 from jaxphase.bundled import bundled
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.errors import InputError
@@ -17,8 +22,11 @@ from jaxphase.graphs.build import DEFAULT_RATE, scene_for, sequences_of
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.scene import Scene
 from jaxphase.graphs.tensors import Sequences
+from jaxphase.readers.finding import one_source
 from jaxphase.readers.load import load_match
-from jaxphase.runlength import find_runs, ranges
+from jaxphase.readers.match_settings import MatchSettings
+from jaxphase.readers.source import Source
+from jaxphase.runlength import ranges
 from jaxphase.runs.run import Run
 from jaxphase.systems.system import Phases
 from jaxphase.systems.tasks import TASKS
@@ -70,9 +78,14 @@ class Annotation:
     match: Match
     run: Run
     """The model that was asked for."""
+    labels: UserLabels | None = None
 
     def __repr__(self) -> str:
         return f"Annotation({self.match.id}, model {self.run.name})"
+
+    def corrected(self, labels: str | Path, settings: MatchSettings | None = None) -> "Annotation":
+        """With the phases of a label file in place of the model's."""
+        return dataclasses.replace(self, labels=UserLabels.read(labels, self.match, self.taxonomy, settings))
 
     @functools.cached_property
     def _readings(self) -> dict[str, Reading]:
@@ -114,6 +127,11 @@ class Annotation:
         return ShotChances(find_chains(self.match), np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
 
     @functools.cached_property
+    def shots(self) -> pd.DataFrame:
+        """A row for each recorded shot, with the phases that led to it."""
+        return shot_table(self.match, self.segments, [] if self.match.freeze_frames else self.taxonomy.names)
+
+    @functools.cached_property
     def chances(self) -> pd.DataFrame:
         """A row for each on-ball event before its chain's shot."""
         return chance_table(self.match, self.shot_chances)
@@ -137,8 +155,18 @@ class Annotation:
         )
 
     @functools.cached_property
-    def _rows(self) -> Int[np.ndarray, " frames"]:
-        return ranges(self.scene.spans.start, self.scene.spans.stop)
+    def labelled(self) -> LabelledFrames:
+        """The model's phases, and over them the user's."""
+        rows = ranges(self.scene.spans.start, self.scene.spans.stop)
+        step = self.scene.step_at(rows)
+        phase, by_user = self.steps.decoded[step], np.zeros(len(rows), bool)
+        if self.labels:
+            phase, by_user = self.labels.over(rows, phase)
+        return LabelledFrames(rows, self.scene.sequence[step], phase, by_user, self.steps.probabilities[step])
+
+    @functools.cached_property
+    def segments(self) -> Segments:
+        return Segments.of(self.match, LabelledFrames.none() if self.match.freeze_frames else self.labelled)
 
     @functools.cached_property
     def _possessions(self) -> Spans:
@@ -165,44 +193,44 @@ class Annotation:
         return self._table(chances.row, chances.team).assign(shot_probability=chances.probability)
 
     def _phase_frames(self) -> pd.DataFrame:
-        step, names = self.scene.step_at(self._rows), self.taxonomy.names
-        return self._table(self._rows, self.scene.team[step]).assign(
-            phase=np.array(names, dtype=object)[self.steps.decoded[step]],
-            **{f"p_{slug(name)}": column for name, column in zip(names, self.steps.probabilities[step].T)},
+        frames, names = self.labelled, self.taxonomy.names
+        return self._table(frames.row, self.match.owner[frames.row]).assign(
+            phase=np.array(names, dtype=object)[frames.phase],
+            **{f"p_{slug(name)}": column for name, column in zip(names, frames.probabilities.T)},
         )
 
     @functools.cached_property
     def phases(self) -> pd.DataFrame:
         """A row for each segment. Ends are exclusive, and confidence is the mean probability of the phase."""
-        match, taxonomy, step = self.match, self.taxonomy, self.scene.step_at(self._rows)
-        label = self.steps.decoded[step]
-        starts, stops = find_runs(label, self.scene.sequence[step])
-        first, last, phase = self._rows[starts], self._rows[stops - 1], label[starts]
-        total = np.append(0, self.steps.probabilities[step, label].cumsum(dtype=float))
-        table = self._table(first, self.scene.team[step[starts]])
-        columns = {
-            "match_id": match.id,
-            **table[["period", "possession", "team"]],
-            "start_frame": table["frame"],
-            "end_frame": match.frame[last] + match.frame_step,
-            "start_s": table["time_s"],
-            "end_s": (match.time[last] + 1 / match.rate).round(3),
-            "intention": np.array(taxonomy.intentions, dtype=object)[taxonomy.parent[phase]],
-            "phase": np.array(taxonomy.names, dtype=object)[phase],
-            "confidence": ((total[stops] - total[starts]) / (stops - starts)).round(3),
-        }
-        return pd.DataFrame(columns)
+        return segment_table(self.match, self.taxonomy, self.segments)
+
+    @functools.cached_property
+    def shapes(self) -> pd.DataFrame:
+        """For each row of `phases`, how the other team stood."""
+        return defending_shapes(self.match, self.segments)
+
+    @functools.cached_property
+    def profiles(self) -> pd.DataFrame:
+        """A row for each team and phase: how it spent its possession, and how its opponents defended."""
+        return match_profiles(self.phases.join(self.shapes), self.shots, self.taxonomy)
 
 
-def annotate(match: Any, model: str | Path | Run = DEFAULT_MODEL) -> Annotation:
-    """Phases and shot probabilities for a match: see `.phases`, `.frames`, `.chances` and `.players`.
+def annotate(
+    match: Any, model: str | Path | Run | None = None, labels: str | Path | None = None, provider: str | None = None
+) -> Annotation:
+    """Phases and shot probabilities for a match: see `.phases`, `.frames`, `.shots`, `.chances` and `.players`.
 
     Args:
         match: Anything that `load_match` takes.
-        model: `tgan`, `skillcorner`, `shot`, `rules`, or a run folder.
+        model: `tgan`, `skillcorner`, `shot`, `rules`, or a run folder. By default `tgan`, or the shipped model
+            that has the phases of `labels`.
+        labels: A table or Sportscode timeline of your own phases, which take the place of the model's.
     """
-    run = Run.open(model)
-    annotation = Annotation(load_match(match), run)
+    match = one_source(match) if isinstance(match, str | Path) else match
+    run = Run.open(model or (shipped_model_for(labels) if labels else DEFAULT_MODEL))
+    annotation = Annotation(load_match(match, provider), run)
+    if labels:
+        annotation = annotation.corrected(labels, match.settings if isinstance(match, Source) else None)
     if run.task.needs_events and not len(annotation.match.events.row):
         unread = [note for note in annotation.match.notes if note.startswith(UNREAD)]
         advice = unread[0] if unread else "add an events.csv to its folder"

@@ -20,6 +20,8 @@ class RoleAttention(NamedTuple):
     density: dict[tuple[str, str], Float[np.ndarray, "x y"]]
     """By phase and side: where the top-ranked group stands, weighted by attention."""
     pitch: tuple[float, float]
+    titles: dict[str, str]
+    """Of the phases, from the least advanced to the most."""
 
 
 def role_attention(annotation: Annotation) -> RoleAttention:
@@ -53,4 +55,6 @@ def role_attention(annotation: Annotation) -> RoleAttention:
     for phase, side, role in table.loc[table["rank"] == 1, ["phase", "side", "role"]].itertuples(index=False):
         own = groups.get_group((phase, side, role))
         density[phase, side] = np.histogram2d(own["x"], own["y"], GRID, extent, weights=own["attention"])[0]
-    return RoleAttention(table, density, match.pitch)
+    taxonomy = annotation.taxonomy
+    titles = {taxonomy.names[phase]: taxonomy.titles[phase] for phase in taxonomy.in_order}
+    return RoleAttention(table, density, match.pitch, titles)

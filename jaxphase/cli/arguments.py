@@ -24,6 +24,12 @@ Match = Annotated[str, Argument(help="A folder or zip archive of one match's fil
 Out = Annotated[str, Option(metavar="FOLDER", help="The folder to write. It can be a URL, such as gs://bucket/name.")]
 Data = Annotated[str, Option(metavar="FOLDER", help="A data set written by 'prepare', or its URL.")]
 Model = Annotated[str, Option(help="tgan, skillcorner, shot, rules, or a run folder.")]
+ModelOfLabels = Annotated[
+    str | None, Option(help="tgan, skillcorner, shot, rules, or a run folder. Default: tgan, or as --labels needs.")
+]
+Labels = Annotated[Path | None, Option(help="Your own or corrected phases, which take the place of the model's.")]
+Matches = Annotated[list[str], Argument(metavar="MATCHES...", help="Match folders, or folders of them.")]
+Minute = Annotated[str, Option(metavar="MINUTE", help="A time on the match's clock: 63:12, or 45+1:30 in added time.")]
 Provider = Annotated[str | None, Option(help="Whose files these are. By default they are recognised.")]
 Taxonomy = Annotated[str | None, Option(help="paper, skillcorner or a YAML file. By default, the one the labels use.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results, unless they have been edited.")]
@@ -145,15 +151,16 @@ def crossval(
 def annotate(
     match: Match,
     out: Out = "out/annotation",
-    model: Model = "tgan",
+    model: ModelOfLabels = None,
+    labels: Labels = None,
     provider: Provider = None,
     kick_off: Annotated[
         list[str] | None, Option(help="For Sportscode: each kick-off on the video, in turn, as seconds or mm:ss.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a match's phases, probabilities, timeline and report."""
-    matches.annotate(_say, match, out, model, provider, overwrite, kick_off or [])
+    """Write a match's phases, shots, probabilities, timeline and report."""
+    matches.annotate(_say, match, out, model, provider, overwrite, kick_off or [], labels)
 
 
 @app.command()
@@ -198,19 +205,20 @@ def explain(
 
 @app.command()
 def styles(
-    folders: Annotated[list[str], Argument(metavar="MATCHES...", help="Match folders, or folders of them.")],
+    folders: Matches,
     out: Out,
     model: Model = "tgan",
+    team: Annotated[list[str] | None, Option(help="Keep only this team, by any part of its name; repeatable.")] = None,
     provider: Provider = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Tabulate and chart each team's playing style over many matches."""
-    matches.styles(_say, folders, out, model, provider, overwrite)
+    matches.styles(_say, folders, out, model, provider, overwrite, team or [])
 
 
 @app.command()
 def players(
-    folders: Annotated[list[str], Argument(metavar="MATCHES...", help="Match folders, or folders of them.")],
+    folders: Matches,
     out: Out,
     model: Annotated[str, Option(help="shot, or the run folder of a shot model.")] = "shot",
     provider: Provider = None,
@@ -218,6 +226,36 @@ def players(
 ) -> None:
     """Tabulate and chart what each player's actions added to the chance of a shot."""
     matches.players(_say, folders, out, model, provider, overwrite)
+
+
+@app.command()
+def similar(
+    folders: Matches,
+    to: Minute,
+    out: Out = "out/similar",
+    model: Annotated[str, Option(help="tgan, skillcorner, or the run folder of a phase network.")] = "tgan",
+    count: Annotated[int, Option(min=1, max=100, help="How many moments to find.")] = 10,
+    provider: Provider = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find the moments most like one of the first match, in all the matches given."""
+    matches.similar(_say, folders, to, out, model, count, provider, overwrite)
+
+
+@app.command()
+def clip(
+    match: Match,
+    at: Minute,
+    out: Annotated[str, Option(metavar="FILE", help="A .gif, or a still: .png, .jpg, .pdf or .svg.")],
+    before: Annotated[float, Option(help="Seconds that a GIF shows before the moment.")] = 4.0,
+    after: Annotated[float, Option(help="Seconds that it shows after.")] = 6.0,
+    model: ModelOfLabels = None,
+    labels: Labels = None,
+    provider: Provider = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Draw a moment as a GIF or a still, for a slide or a paper."""
+    matches.clip(_say, match, at, out, model, labels, provider, before=before, after=after, overwrite=overwrite)
 
 
 def main() -> None:

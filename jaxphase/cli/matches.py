@@ -4,7 +4,8 @@ import concurrent.futures
 import importlib
 import multiprocessing
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from jaxphase.errors import ConfigError, InputError
@@ -14,7 +15,7 @@ Say = Callable[[str], None]
 """Prints a line for the user."""
 
 
-def _load_while_compiling(source: Any, provider: str | None, model: str) -> Any:
+def _load_while_compiling(source: Any, provider: str | None, model: str | None) -> Any:
     """Another process reads the match, while this one imports JAX and compiles the model on a simulated match."""
     from jaxphase.readers.load import cache_entry, load_source
 
@@ -46,30 +47,43 @@ def _kick_offs(texts: list[str]) -> dict[int, float]:
 
 
 def annotate(
-    say: Say, match: str, name: str, model: str, provider: str | None, overwrite: bool, kick_offs: list[str]
+    say: Say,
+    match: str,
+    name: str,
+    model: str | None,
+    provider: str | None,
+    overwrite: bool,
+    kick_offs: list[str],
+    labels: Path | None,
 ) -> None:
+    from jaxphase.analysis.corrections import shipped_model_for
     from jaxphase.readers.finding import one_source
 
     starts, source = _kick_offs(kick_offs), one_source(match)
     with locked(name) as out:
         require_free(out, overwrite)
         require_untouched(out, ["phases.csv", "sportscode.xml"])
+        model = model or (shipped_model_for(labels) if labels else None)
         loaded = _load_while_compiling(source, provider, model)
 
         from jaxphase.analysis.annotation import NO_PHASES, annotate
         from jaxphase.tracking.possession import account
 
         annotation = annotate(loaded, model)
+        annotation = annotation.corrected(labels, source.settings) if labels else annotation
         with concurrent.futures.ThreadPoolExecutor(1) as pool:  # each fills the time that the other spends in XLA
             phases = pool.submit(lambda: loaded.freeze_frames or annotation.phases)
             from jaxphase.report.save import save
 
             _ = annotation.shot_chances, phases.result()
         save(annotation, out, overwrite=overwrite, kick_offs=starts)
-    lines = [*account(loaded), *source.account(list(loaded.files), {})]
+    lines = [*account(loaded), *source.account([*loaded.files, *([labels.name] if labels else [])], {})]
     say("\n  ".join([f"{loaded.id}: {' v '.join(loaded.teams)}", *lines]))
     run = annotation.reading("shots").run if loaded.freeze_frames else annotation.run
     say(f"The model '{run.name}' was trained on {run.labels}.")
+    if annotation.labels:
+        own = annotation.labels.account(loaded, annotation.labelled.row)
+        say(f"{annotation.segments.by_user.sum()} segments are yours, from {own}.")
     if len(loaded.events.row):
         say(f"{len(annotation.chances):,} actions' shot probabilities and values are in {out / 'chances.csv'}.")
     if loaded.freeze_frames:
@@ -94,81 +108,79 @@ def explain(say: Say, match: str, name: str, model: str, provider: str | None, o
     say(f"In {out}: {', '.join(files)}")
 
 
-def _each_match(matches: list[str], model: str, provider: str | None, failures: list[str]) -> Iterator[Any]:
-    """The annotation of each match under these folders, once each. Those that cannot be read go to `failures`."""
-    from jaxphase.analysis.annotation import annotate
-    from jaxphase.readers.finding import Found, find_sources
-    from jaxphase.readers.load import load_match
-    from jaxphase.runs.run import Run
-    from jaxphase.tracking.match import same_match
-
-    found, run, signatures = Found(failures=failures), Run.open(model), dict[str, str]()
-    for match in matches:
-        found.add(find_sources(match))
-    for source in found.sources:
-        try:
-            loaded = load_match(source, provider)
-            signature = loaded.signature
-            for id, earlier in signatures.items():
-                if id == loaded.id or same_match(earlier, signature):
-                    raise InputError(f"{source.place}: match {id} is there twice; the first is kept")
-            annotation = annotate(loaded, run)
-            annotation.reading(run.task.name)
-        except InputError as error:
-            failures.append(str(error))
-        else:
-            signatures[loaded.id] = signature
-            yield annotation
-
-
 def _require_none(failures: list[str]) -> None:
     if failures:
         raise InputError("\n".join(f"left out: {failure}" for failure in failures))
 
 
-def styles(say: Say, matches: list[str], name: str, model: str, provider: str | None, overwrite: bool) -> None:
-    import pandas as pd
-
+def styles(
+    say: Say, matches: list[str], name: str, model: str, provider: str | None, overwrite: bool, teams: list[str]
+) -> None:
+    from jaxphase.analysis.season import styles
     from jaxphase.markdown import table
-    from jaxphase.report.save import save_styles
+    from jaxphase.report.save import save
 
-    phases, failures = [], list[str]()
     with locked(name) as out:
         require_free(out, overwrite)
-        require_untouched(out, ["phases.csv", "styles.csv"])
-        for annotation in _each_match(matches, model, provider, failures):
-            phases.append(annotation.phases)
-        if phases:
-            taxonomy = annotation.taxonomy
-            profiles = save_styles(pd.concat(phases, ignore_index=True), taxonomy, out)
-            rows = [
-                [team, own["matches"].iloc[0], *own["share"].map("{:.0%}".format)]
-                for team, own in profiles.groupby("team")
-            ]
-            say(f"{table(['Team', 'Matches', *taxonomy.names], rows)}\n\nThe table and chart are in {out}.")
-    _require_none(failures)
+        require_untouched(out, ["phases.csv", "styles.csv", "matches.csv"])
+        save(found := styles(matches, model, teams, provider), out, overwrite=overwrite)
+    order, rows = found.taxonomy.in_order, []
+    for team, profile in found.profiles.groupby("team"):
+        own = found.matches[found.matches["team"] == team]
+        shots = own[["shots_for", "shots_against"]].dropna()
+        shares = map("{:.0%}".format, [own["possession"].mean(), *profile["share"].iloc[order]])
+        rows.append([team, len(own), "{:.1f} : {:.1f}".format(*shots.mean()) if len(shots) else None, *shares])
+    titles = [found.taxonomy.titles[phase] for phase in order]
+    say(table(["Team", "Matches", "Shots a match", "Possession", *titles], rows))
+    say(f"\nThe tables and the chart are in {name}.")
+    _require_none(found.failures)
 
 
 def players(say: Say, matches: list[str], name: str, model: str, provider: str | None, overwrite: bool) -> None:
-    import pandas as pd
-
-    from jaxphase.analysis.chances import player_totals, player_values
+    from jaxphase.analysis.season import players
     from jaxphase.markdown import table
-    from jaxphase.report.save import save_players
-    from jaxphase.runs.run import Run
+    from jaxphase.report.save import save
 
-    if not Run.open(model).task.needs_events:
-        raise ConfigError(f"'{model}' gives phases; players are valued by a shot model, such as 'shot'")
-    chances, totals, failures = [], [], list[str]()
     with locked(name) as out:
         require_free(out, overwrite)
         require_untouched(out, ["chances.csv", "players.csv"])
-        for annotation in _each_match(matches, model, provider, failures):
-            chances.append(annotation.chances)
-            totals.append(player_totals(annotation.match, annotation.shot_chances))
-        if chances:
-            save_players(pd.concat(chances, ignore_index=True), values := player_values(totals), out)
-            rows = values.head(10)[["player", "team", "matches", "actions", "value"]].to_numpy().tolist()
-            say(table(["Player", "Team", "Matches", "Actions", "Shots added"], rows))
-            say(f"\nThe tables and the chart are in {out}.")
-    _require_none(failures)
+        save(found := players(matches, model, provider), out, overwrite=overwrite)
+    rows = found.players.head(10)[["player", "team", "matches", "actions", "value"]].to_numpy().tolist()
+    say(table(["Player", "Team", "Matches", "Actions", "Shots added"], rows))
+    say(f"\nThe tables and the chart are in {name}.")
+    _require_none(found.failures)
+
+
+def similar(
+    say: Say, matches: list[str], to: str, name: str, model: str, count: int, provider: str | None, overwrite: bool
+) -> None:
+    from jaxphase.analysis.similar import similar
+    from jaxphase.markdown import table
+    from jaxphase.report.similar_page import save_similar
+
+    with locked(name) as out:
+        require_free(out, overwrite)
+        save_similar(found := similar(matches, to, model, count, provider), out, overwrite)
+    say("Most like {team} at {minute} in match {match_id}, in {phase}:\n".format(**found.describe(found.query)))
+    columns = {"match_id": "Match", "minute": "Minute", "team": "Team", "phase": "Phase", "similarity": "Similarity"}
+    say(table(list(columns.values()), found.table[list(columns)].to_numpy().tolist()))
+    say(f"\nThe table is in {out / 'similar.csv'}. Open {out / 'similar.html'}")
+    _require_none(found.season.failures)
+
+
+def clip(
+    say: Say,
+    match: str,
+    at: str,
+    out: str,
+    model: str | None,
+    labels: Path | None,
+    provider: str | None,
+    **options: Any,
+) -> None:
+    from jaxphase.analysis.annotation import annotate
+    from jaxphase.report.moment import clip, require_clip
+
+    require_clip(out, at, **options)
+    clip(annotate(match, model, labels, provider), at, out, **options)
+    say(f"The clip is {out}.")

@@ -24,7 +24,7 @@ from jaxphase.readers.finding import Found, find_sources, holds_match
 from jaxphase.readers.load import load_match
 from jaxphase.readers.source import Source
 from jaxphase.registry import FEATURES
-from jaxphase.taxonomy import Taxonomy, load_taxonomy
+from jaxphase.taxonomy import Taxonomy, load_taxonomy, without_wording
 from jaxphase.threads import MAX_THREADS, cores, in_threads
 from jaxphase.tracking.match import Match
 
@@ -195,7 +195,8 @@ def _feature_code() -> str:
 
 
 def _require_nothing_lost(old: Dataset, new: dict[str, Any]) -> None:
-    changes = [f"other {key}" for key in ("taxonomy", "rate", "attributes") if old.manifest[key] != new[key]]
+    changes = ["another taxonomy"] * (without_wording(old.manifest["taxonomy"]) != without_wording(new["taxonomy"]))
+    changes += [f"other {key}" for key in ("rate", "attributes") if old.manifest[key] != new[key]]
     changes += [f"the features '{name}' of a plugin" for name in old.manifest["features"] if not FEATURES.find(name)]
     for id, entry in old.manifest["matches"].items():
         if new["matches"].get(id, {}).get("digest") != entry["digest"]:

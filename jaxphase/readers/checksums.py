@@ -18,6 +18,8 @@ from jaxphase.taxonomy import slug
 
 CHECKSUM = "checksum"
 """A column of `phases.csv`, and a label group of `sportscode.xml`."""
+CORRECTED = "corrected"
+"""In place of the checksum of phases that have a user's labels among them, so that they count as corrected."""
 SEGMENT = ("phase", "period", "start_frame", "end_frame", "start_s", "end_s")
 State = Literal["untouched", "edited", "own"]
 

@@ -13,6 +13,11 @@ EVENT_FRAME = ("frame", "start_frame")
 SKILLCORNER_EVENTS = ("event_type", "frame_start", "frame_end", "team_id", "end_type")
 
 
+def is_results(names: set[str]) -> bool:
+    """jaxphase's own tables that name phases or events, and are neither labels nor a match's events."""
+    return bool(names & {"phases_before", "shot_within_10s", "success_rate", "value_per_100_actions", "shots_against"})
+
+
 def is_tracking(names: set[str]) -> bool:
     return names >= set(TRACKING) and not names & {"type", "event_type"}
 

@@ -11,7 +11,7 @@ from jaxphase.files import local_path, unzip
 from jaxphase.outputs import cache_folder, fingerprint, writing
 from jaxphase.ownership import WRITTEN
 from jaxphase.readers.checksums import state_of
-from jaxphase.readers.recognise import LABELS, faults, recognise, visible
+from jaxphase.readers.recognise import LABELS, RESULTS, faults, recognise, visible
 from jaxphase.readers.source import FREEZE_FRAME_KINDS, LABEL_KINDS, Source, kloppy_samples
 
 SAMPLE = "sample"
@@ -135,7 +135,7 @@ class _Search:
     @staticmethod
     def is_broken_match(source: Source) -> bool:
         """Whether a folder without tracking was meant to hold a match, so that its lack gets reported."""
-        known = any(not kind.startswith("?/") and kind not in LABEL_KINDS for kind in source.files)
+        known = any(not kind.startswith("?/") and kind not in (*LABEL_KINDS, RESULTS) for kind in source.files)
         return known or any(_DATA_FILE.search(path.name) for path in faults(source.files))
 
 

@@ -17,6 +17,7 @@ HEAD_BYTES = 64 << 10
 MAX_FOLDER_FILES = 2_000
 UNKNOWN = "?/is in no format that jaxphase knows"
 LABELS = "user/labels"
+RESULTS = "jaxphase/results"
 
 _FIXED_NAMES = {
     "user/settings": r"^match\.ya?ml$",
@@ -61,6 +62,7 @@ _CONTENTS: list[tuple[str, tuple[str, ...]]] = [
     ("hawkeye/metadata", (r'"KickOffTime"|<kickOffTime|"PitchLength"|"HomeTeam"\s*:',)),
 ]
 _HEADERS: list[tuple[str, HeaderTest]] = [
+    (RESULTS, columns.is_results),
     ("table/tracking", columns.is_tracking),
     ("skillcorner/events", set(columns.SKILLCORNER_EVENTS).issubset),
     ("skillcorner/phases", {"team_in_possession_phase_type", "frame_start"}.issubset),

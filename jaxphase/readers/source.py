@@ -9,7 +9,7 @@ from typing import Any
 
 from jaxphase.errors import InputError
 from jaxphase.readers.match_settings import MatchSettings
-from jaxphase.readers.recognise import LABELS, Files, faults, unrecognised
+from jaxphase.readers.recognise import LABELS, RESULTS, Files, faults, unrecognised
 from jaxphase.settings import read_yaml
 
 LABEL_KINDS = (LABELS, "tgan_demo/labels", "skillcorner/phases")
@@ -81,7 +81,9 @@ class Source:
 
 def _why_not(kind: str) -> str:
     if kind in LABEL_KINDS:
-        return "holds labels, which only `prepare` reads"
+        return "holds labels, which `prepare` reads, or `annotate --labels`"
+    if kind == RESULTS:
+        return "holds jaxphase's results"
     return (
         "holds events, but another file's are taken" if "/event" in kind else f"is {kind.replace('/', ' ')}, not needed"
     )

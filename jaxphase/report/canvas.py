@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -14,12 +15,15 @@ from matplotlib.patches import Circle, Patch, Rectangle
 from matplotlib.rcsetup import cycler
 
 from jaxphase.graphs.scene import BOX_DEPTH, BOX_HALF_WIDTH
+from jaxphase.report.lettering import families, make_legible
 from jaxphase.report.palette import COLOURS, INK, LINES
 
 _Arguments = ParamSpec("_Arguments")
 _STYLE: Any = {
     "text.parse_math": False,  # a dollar sign in a name is a dollar sign
-    "font.size": 9,
+    "font.size": 10,
+    "figure.titleweight": "bold",
+    "pdf.fonttype": 42,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=LINES),
@@ -29,11 +33,16 @@ _STYLE: Any = {
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [COLOURS[5], "white", COLOURS[3]])
 
 
+def style() -> AbstractContextManager[None]:
+    return matplotlib.rc_context(_STYLE | {"font.family": families()})
+
+
 def styled(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Figure]:
     @functools.wraps(draw)
     def wrapped(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Figure:
-        with matplotlib.rc_context(_STYLE):
-            return draw(*args, **kwargs)
+        with style():
+            make_legible(figure := draw(*args, **kwargs))
+        return figure
 
     return wrapped
 
@@ -86,5 +95,5 @@ def draw_matrix(
     for (row, column), value in np.ndenumerate(values):
         dark = sum(shown.to_rgba(value)[:3]) < 1.5
         axes.text(
-            column, row, form.format(value), ha="center", va="center", fontsize=7.5, color="white" if dark else INK
+            column, row, form.format(value), ha="center", va="center", fontsize=8.5, color="white" if dark else INK
         )

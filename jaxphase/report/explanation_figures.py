@@ -21,8 +21,8 @@ _LETTERS = str.maketrans("123", "ABC")
 def attention_maps(attention: RoleAttention) -> Figure:
     """For each phase and side: role groups ranked by attention, and where the first stands. Play is to the right."""
     table = attention.table
-    phases = list(dict.fromkeys(table["phase"]))
-    figure, panels = grid(len(phases), 4, 3.0, 2.1)
+    phases = [name for name in attention.titles if name in set(table["phase"])]
+    figure, panels = grid(len(phases), 4, 3.3, 2.1)
     for phase, row in zip(phases, panels):
         for side, colour, bars, pitch in zip(SIDES, TEAMS, row[::2], row[1::2]):
             own = table[(table["phase"] == phase) & (table["side"] == side)]
@@ -30,12 +30,13 @@ def attention_maps(attention: RoleAttention) -> Figure:
                 continue
             bars.barh(own["role"].astype(str), own["attention"], color=colour)
             bars.axvline(1, color=FAINT, zorder=0)
-            bars.set(title=f"{phase}, {side}", xlim=(0, 1.05 * table["attention"].max()))
+            bars.set(title=f"{attention.titles[phase]}, {side}", xlim=(0, 1.05 * table["attention"].max()))
             bars.invert_yaxis()
             draw_density(pitch, attention.density[phase, side], attention.pitch, colour)
             pitch.set_title(f"{own['role'].iloc[0]} (attack →)")
     for bars in panels[-1, ::2]:
-        bars.set_xlabel("Attention per player; 1 is an even share")
+        bars.set_xlabel("Attention; 1 is an even share")
+    figure.suptitle("The model's attention per player, by role, and where the role with the most stands")
     return figure
 
 
@@ -47,7 +48,10 @@ def _draw_move(axes: Axes, explanations: ChainExplanations, steps: np.ndarray, m
     ball = facing(match.ball[rows], team)
     ball = ball[np.isfinite(ball)][-SHOWN_STEPS:]
     draw_pitch(axes, match.pitch)
-    axes.set_xlim(min(np.nanmin([*ball.real, *place.real[marked], 5]) - 8, -3), None)
+    shown = np.array(
+        [*ball, *place[marked], complex(match.pitch[0] / 2 - 25, 15), complex(0, -15) + match.pitch[0] / 2]
+    )
+    axes.set(xlim=(np.nanmin(shown.real) - 8, None), ylim=(np.nanmin(shown.imag) - 7, np.nanmax(shown.imag) + 7))
     for start, end in zip(ball, ball[1:]):
         arrow = {"arrowstyle": "-|>", "color": "#59636e", "shrinkA": 0, "shrinkB": 0, "linewidth": 1.2}
         axes.annotate("", (end.real, end.imag), (start.real, start.imag), arrowprops=arrow, zorder=2)
@@ -91,14 +95,16 @@ def chain_masks(explanations: ChainExplanations, chain: int) -> Figure:
     axes.bar_label(bars, fmt="{:.0f}%", padding=3, bbox={"color": "white", "pad": 1})
     axes.axvline(probability, color=INK, linestyle=":", zorder=0)
     axes.set_yticks(rows, [f"{str(row + 1).translate(_LETTERS)}  {name}" for row, name in enumerate(names)])
-    axes.set(title=f"Chance of a shot without this player (with everyone: {probability:.0f}%)", xlabel="%")
+    axes.set(
+        title="Chance of a shot without this player", xlabel=f"%. The dotted line is with everyone: {probability:.0f}%"
+    )
     axes.set_xlim(0, 1.15 * max([probability, *without]))
     axes.invert_yaxis()
 
     seconds = sequences.clock[steps] - sequences.clock[steps[-1]]
     panels["growth"].plot(seconds, 100 * explanations.probabilities[steps], ".-", color=TEAMS[0])
     panels["growth"].set(title="Chance of a shot at each action", xlabel="Seconds to the last action", ylabel="%")
-    panels["growth"].set_ylim(0, None)
+    panels["growth"].set(ylim=(0, None), xlim=(min(seconds[0], -2) * 1.05, -min(seconds[0], -2) * 0.05))
     team, row = sequences.team[steps[-1]], match.nearest_row(sequences.clock[steps[-1:]])[0]
     ending = "ended in a shot" if explanations.shot[chain] else "did not end in a shot"
     when = match_minute(int(match.period[row]), match.time[row])

@@ -17,7 +17,7 @@ def player_chart(players: pd.DataFrame) -> Figure:
     figure, ((axes,),) = grid(1, 1, 9, 1.6 + 0.3 * len(shown))
     rows, colours = np.arange(len(shown)), [COLOURS[0], COLOURS[4]]
     for name, colour in zip(("gained", "lost"), colours):
-        axes.barh(rows, shown[name], color=colour, alpha=0.55)
+        axes.barh(rows, shown[name], color=colour)
     axes.plot(shown["value"], rows, "D", color=INK, markersize=5)
     axes.set_yticks(rows, [f"{own.player} ({own.team})" for own in shown.itertuples()])
     axes.axvline(0, color=INK, linewidth=0.7)

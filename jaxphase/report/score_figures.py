@@ -7,10 +7,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from jaxphase.report.canvas import DIVERGING, draw_matrix, grid, styled
 from jaxphase.report.palette import FAINT, INK, LINES
+from jaxphase.runs.run import read_record
+from jaxphase.systems.catalogue import task_of
+from jaxphase.systems.config_files import stored
 from jaxphase.systems.tasks import TASKS
+from jaxphase.taxonomy import titled
 
 _MOST_MATRICES = 16
 _WHEN = {"raw": "before post-processing", "decoded": "after post-processing"}
@@ -20,7 +25,8 @@ _WHEN = {"raw": "before post-processing", "decoded": "after post-processing"}
 def learning_curves(run: str | Path) -> Figure:
     """Training loss and validation score by epoch, for each network of a run folder."""
     lines = [json.loads(line) for line in (Path(run) / "metrics.jsonl").read_text(encoding="utf-8").splitlines()]
-    titles = {"loss": "Training loss", "validation": "Validation frame F1, or AUROC for shots"}
+    task = task_of(stored(read_record(Path(run))["config"], Path(run)).checked())
+    titles = {"loss": "Training loss", "validation": f"Validation {'frame F1' if task.has_classes else 'AUROC'}"}
     keys = [key for key in titles if lines[0][key] is not None]
     figure, (row,) = grid(1, len(keys), 5, 3.4)
     networks = list(dict.fromkeys(line["network"] for line in lines))
@@ -32,8 +38,9 @@ def learning_curves(run: str | Path) -> Figure:
             axes.plot(
                 *zip(*own), ".-", color=LINES[networks.index(network) % len(LINES)], label=None if member else network
             )
-        axes.set(title=titles[key], xlabel="Epoch")
-    row[0].legend()
+        axes.set(title=f"{titles[key]} by epoch", xlabel="Epoch", ylabel=titles[key])
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    row[0].legend(title="Network")
     return figure
 
 
@@ -43,11 +50,12 @@ def iotd_matrices(scores: dict[str, Any]) -> Figure:
     figure, panels = grid(2, len(scores["phases"]), 5.4, 4.4, height_ratios=[2, 3])
     for level, row in zip(("intentions", "phases"), panels):
         for (when, own), axes in zip(scores[level].items(), row):
-            names = list(own["class_f1"])
+            names = titled(own["class_f1"])
             draw_matrix(axes, np.array(own["iotd"]["f1"]), names, names, vmax=1)
             axes.set(
                 title=f"{level.capitalize()} {_WHEN[when]}: {own['iotd_f1']:.3f}", ylabel="True", xlabel="Predicted"
             )
+    figure.suptitle("IoT-D F1 of each true class with each predicted one, and the mean of the diagonal")
     return figure
 
 
@@ -62,9 +70,10 @@ def class_f1(summary: dict[str, Any]) -> Figure:
             own = scores[level]["decoded"]["class_f1"]
             places = np.arange(len(own)) + 0.8 * ((index + 0.5) / len(models) - 0.5)
             axes.bar(places, [value or 0 for value in own.values()], 0.8 / len(models), label=name)
-        axes.set_xticks(range(len(own)), list(own), rotation=20, ha="right")
+        axes.set_xticks(range(len(own)), titled(own), rotation=20, ha="right")
         axes.set(title=level.capitalize(), ylim=(0, 1))
     panels[0, 0].set_ylabel("Frame F1")
+    figure.suptitle("Frame F1 by class, over all the matches left out")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
     return figure
 
@@ -78,7 +87,7 @@ def iotd_differences(summary: dict[str, Any]) -> Figure:
     for axes in panels.flat[len(others) :]:
         axes.set_axis_off()
     for (name, own), axes in zip(others, panels.flat):
-        names, difference = list(own["class_f1"]), np.subtract(own["iotd"]["f1"], reference["iotd"]["f1"])
+        names, difference = titled(own["class_f1"]), np.subtract(own["iotd"]["f1"], reference["iotd"]["f1"])
         draw_matrix(axes, difference, names, names, "{:+.2f}", cmap=DIVERGING, vmin=-0.5, vmax=0.5)
         axes.set(title=textwrap.fill(name, 36, break_on_hyphens=False), ylabel="True", xlabel="Predicted")
     figure.suptitle(f"IoT-D F1 minus that of {first}")
@@ -90,14 +99,15 @@ def fold_spread(summary: dict[str, Any]) -> Figure:
     """Each model's score on each match left out, with the pooled score."""
     models, task = summary["models"], TASKS[summary["task"]]
     titles = task.headlines
-    figure, (row,) = grid(1, len(titles), 6.5, 1.3 + 0.35 * len(models), sharey=True)
+    figure, (row,) = grid(1, len(titles), 6.5, 1.6 + 0.35 * len(models), sharey=True)
     for (key, title), axes in zip(titles.items(), row):
         for index, scores in enumerate(models.values()):
             values = [fold[key] for fold in scores["folds"] if fold[key] is not None]
             axes.plot(values, [index] * len(values), "o", color=LINES[0], alpha=0.5)
             axes.plot(task.main_scores(scores)[key] or np.nan, index, "|", color=INK, ms=16, mew=2)
         axes.set_yticks(range(len(models)), list(models))
-        axes.set(xlabel=f"{title}: dots are matches, the bar is all pooled", ylim=(len(models) - 0.5, -0.5))
+        axes.set(xlabel=title, ylim=(len(models) - 0.5, -0.5))
+    figure.suptitle("Scores on each match left out (dots), and on all pooled (bar)")
     return figure
 
 
@@ -109,6 +119,7 @@ def calibration(models: dict[str, Any]) -> Figure:
     for name, scores in models.items():
         axes.plot(*np.array(scores["every_step"]["reliability"]).T, ".-", label=name)
     axes.set(xlabel="Predicted probability of a shot, in ten bins of equal count", ylabel="Share that ended in a shot")
+    axes.set_title("Calibration: on the grey line, probabilities are right")
     figure.legend(loc="outside right center")
     return figure
 

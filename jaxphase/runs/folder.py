@@ -15,6 +15,7 @@ from jaxphase.ownership import require_absent, require_free
 from jaxphase.runs.run import RECORD, WEIGHTS, read_record
 from jaxphase.systems.config import first_difference, flattened
 from jaxphase.systems.config_files import load_config
+from jaxphase.taxonomy import without_wording
 
 CONFIG, FINE_TUNING = "config.yaml", "fine-tuning.json"
 REPLACEMENT = ".jaxphase-next"
@@ -31,6 +32,7 @@ def _difference(folder: Path, record: dict[str, Any]) -> str | None:
             return f"the code of the {part} has changed"
     keys = ["taxonomy", "features", "labels", "data"]
     keys += ["start"] * ("start" in old and not (folder / WEIGHTS).is_file())
+    old, record = (own | {"taxonomy": without_wording(own["taxonomy"])} for own in (old, record))
     configs = flattened(old["config"]), flattened(record["config"])
     return first_difference(*configs, _FREE_TO_CHANGE) or first_difference(old, {key: record[key] for key in keys})
 

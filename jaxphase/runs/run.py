@@ -17,8 +17,9 @@ from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.origins import in_words
 from jaxphase.datasets.store import Dataset, read_arrays, read_manifest
 from jaxphase.errors import ConfigError, InputError
-from jaxphase.files import local_path, url_of
+from jaxphase.files import url_of
 from jaxphase.graphs.tensors import Features
+from jaxphase.runs.locating import RECORD, WEIGHTS, run_folder
 from jaxphase.runs.migrations import RUN_FORMAT, current_record, current_weights
 from jaxphase.systems.catalogue import feature_set, system_of, task_of
 from jaxphase.systems.config_files import load_config, stored
@@ -26,8 +27,6 @@ from jaxphase.systems.network import Weights
 from jaxphase.systems.tasks.task import Outcome, Task
 from jaxphase.taxonomy import Taxonomy, load_taxonomy
 from jaxphase.tracking.match import same_match
-
-RECORD, WEIGHTS = "run.json", "weights.npz"
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -65,14 +64,14 @@ class Run:
             download = Download(url, RECORD)
             download.fetch([WEIGHTS], again=True)
             model = download.local
-        folder, shipped = local_path(model), bundled("shipped")
+        folder = run_folder(model)
         if isinstance(model, str) and not (folder / RECORD).is_file():
             if model == "rules":
                 record: dict[str, Any] = {"labels": "rules", "seen": [], "data": {}, "signatures": {}, "attributes": {}}
                 return cls("rules", load_config("rules"), load_taxonomy("paper"), None, {}, record)
-            if model not in shipped and not folder.is_dir():
-                raise InputError(f"{model}: no such run folder, and no shipped model ({', '.join(shipped)}, rules)")
-            folder = shipped.get(model, folder)
+            if not folder.is_dir():
+                shipped = ", ".join(bundled("shipped"))
+                raise InputError(f"{model}: no such run folder, and no shipped model ({shipped}, rules)")
         return cls.of(*read_run(folder))
 
     @classmethod

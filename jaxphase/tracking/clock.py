@@ -4,16 +4,20 @@ Files may count otherwise. A reading is taken when it alone fits, and otherwise 
 """
 
 import dataclasses
+import re
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxphase.tracking.match import EVENT_KINDS, Match
+from jaxphase.errors import ConfigError
+from jaxphase.tracking.match import EVENT_KINDS, PERIOD_SPACING, Match
 
 Clock = Literal["period", "match", "tracking"]
 MATCH_CLOCK = {1: 0.0, 2: 2700.0, 3: 5400.0, 4: 6300.0}
 """What the stadium's clock shows at each kick-off."""
+PERIOD_NAMES = {1: "First half", 2: "Second half", 3: "Extra time, first half", 4: "Extra time, second half"}
 LONGEST_PERIOD_SECONDS = 4200.0
 SLACK_SECONDS = 15.0
 """How far a label or an event may lie past a period's tracked frames."""
@@ -32,6 +36,28 @@ def match_minute(period: int, seconds: float) -> str:
     if seconds < length:
         return "{}:{:02}".format(*divmod(int(MATCH_CLOCK[period] + seconds), 60))
     return "{}+{}:{:02}".format(int(MATCH_CLOCK[period] + length) // 60, *divmod(int(seconds - length), 60))
+
+
+def moment_of(minute: str, periods: Iterable[int]) -> tuple[int, float]:
+    """The period and the seconds from its kick-off, for a time as `match_minute` writes it.
+
+    >>> moment_of("63:12", [1, 2]), moment_of("45+2", [1, 2])
+    ((2, 1092.0), (1, 2820.0))
+    """
+    found = re.fullmatch(r"(?:(45|90|105|120)\+)?(\d{1,3})(?::([0-5]\d(?:\.\d+)?))?", re.sub(r"[\s'′]", "", minute))
+    if not found:
+        raise ConfigError(f"'{minute}' is no time on the match's clock, such as 63:12, or 45+1:30 in added time")
+    seconds = 60 * (int(found[1] or 0) + int(found[2])) + float(found[3] or 0)
+    if found[1]:
+        period = (45, 90, 105, 120).index(int(found[1])) + 1
+    else:
+        period = max((own for own in periods if MATCH_CLOCK[own] <= seconds), default=1)
+    return period, seconds - MATCH_CLOCK[period]
+
+
+def minute_at(clock: float) -> str:
+    """`match_minute` of a time on `Match.clock`."""
+    return match_minute(int(clock // PERIOD_SPACING), round(clock % PERIOD_SPACING, 3))
 
 
 def tracking_kick_off(period: int, first: float, last: float) -> float:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import json
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -51,7 +52,9 @@ def same_match(signature: str | None, other: str | None) -> bool:
     if not signature or not other:
         return False
     own, theirs = bytes.fromhex(signature), bytes.fromhex(other)
-    return len(set(own)) > 4 and sum(abs(a - b) <= 2 for a, b in zip(own, theirs)) >= 0.8 * len(own)
+    # Most pairs differ at once, and a season has 70,000 of them.
+    misses = (1 for a, b in zip(own, theirs) if abs(a - b) > 2)
+    return next(itertools.islice(misses, len(own) // 5, None), None) is None and len(set(own)) > 4
 
 
 class Events(NamedTuple):

@@ -12,7 +12,9 @@ from jaxphase.errors import InputError
 from jaxphase.taxonomy import load_taxonomy
 from jaxphase.tracking.match import NO_EVENTS
 
-COLUMNS = "match_id period possession team start_frame end_frame start_s end_s intention phase confidence"
+COLUMNS = (
+    "match_id period possession team start_frame end_frame start_s end_s intention phase confidence outcome source"
+)
 
 
 @pytest.mark.parametrize("model", ["tgan", "skillcorner", "rules"])

@@ -1,5 +1,4 @@
 import dataclasses
-import shutil
 
 import kloppy.sportscode
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 import jaxphase
 from jaxphase.analysis.profiles import team_profiles
 from jaxphase.readers.labels import read_labels
-from jaxphase.report import match_figures
+from jaxphase.report import clips, lettering, match_figures, replay
 
 TEAMS = ("=1+1", "<b>$\\x$</b></script><script>window.hacked=1</script>")
 
@@ -31,9 +30,12 @@ def test_names_stay_text_in_spreadsheets(folder):
 
 
 def test_sportscode_is_read_back_by_kloppy_and_as_labels(annotation, folder):
-    codes = [
-        code for code in kloppy.sportscode.load(folder / "sportscode.xml").codes if not code.code.startswith("Period")
-    ]
+    every = kloppy.sportscode.load(folder / "sportscode.xml").codes
+    shots, codes = ([code for code in every if code.code in own] for own in (["Shot"], annotation.taxonomy.names))
+    assert [code.labels["Player"] for code in shots] == annotation.shots.player.tolist() != []
+    for code, shot in zip(shots, annotation.shots.itertuples()):
+        on_video = shot.time_s + {1: 30, 2: 1000}[shot.period]
+        assert code.timestamp.total_seconds() < on_video < code.end_timestamp.total_seconds()
     assert [code.code for code in codes] == annotation.phases.phase.tolist()
     assert [code.labels["Team"] for code in codes] == annotation.phases.team.tolist()
     assert codes[0].timestamp.total_seconds() == pytest.approx(30 + annotation.phases.start_s[0])
@@ -50,35 +52,22 @@ def test_figures_draw(annotation, tmp_path):
         figure.savefig(tmp_path / "figure.png")
 
 
-@pytest.mark.parametrize("width", [1366, 390])
-def test_the_page_in_a_browser(width, annotation, folder):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("Chromium is not installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page(viewport={"width": width, "height": 800})
-        errors, requests = [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.clock.install()
-        page.goto((folder / "report.html").as_uri())
-        page.clock.pause_at(page.evaluate("Date.now() / 1000 + 60"))
-        assert TEAMS[1] in page.inner_text("h1") and page.evaluate("window.hacked") is None
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.locator(".segment").count() == len(annotation.phases)
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("fonts", ["installed", "none"])
+def test_names_in_any_script_are_drawn(fonts, match, tmp_path, monkeypatch):
+    if fonts == "none":
+        monkeypatch.setattr(lettering, "_FAMILIES", ["DejaVu Sans"])
+    lettering.families.cache_clear()
+    annotation = jaxphase.annotate(dataclasses.replace(match, teams=("浦和レッズ", "上海海港")))
+    jaxphase.save(annotation, tmp_path)
+    shares = match_figures.phase_shares(annotation.profiles, annotation.taxonomy)
+    shares.savefig(tmp_path / "shares.png")
+    assert fonts != "none" or shares.axes[0].get_yticklabels()[0].get_text().startswith("ShangHai")
+    lettering.families.cache_clear()
 
-        def picture():
-            return page.evaluate("document.getElementById('pitch').toDataURL()")
 
-        phases = annotation.phases
-        segment = phases.loc[(phases.end_s - phases.start_s).nlargest(2).index[1]]
-        page.locator(".segment").nth(segment.name).click(force=True)
-        assert page.text_content("#now") == f"{segment.team}: {segment.phase}"
-        first = picture()
-        page.clock.run_for(1000)
-        assert float(page.input_value("#scrub")) == pytest.approx(segment.start_s + 1, abs=0.1) and picture() != first
-        page.click("#play", force=True)
-        paused = picture()
-        page.clock.run_for(1000)
-        assert (page.text_content("#play"), picture()) == ("Play", paused)
-        page.evaluate("s => { scrub.value = s; scrub.dispatchEvent(new Event('input')) }", segment.start_s)
-        assert picture() == first
-        assert (errors, len(requests)) == ([], 1)
+def test_a_long_match_at_a_high_rate_stays_under_10_mb(monkeypatch):
+    monkeypatch.setattr(replay, "MAX_REPLAY_BYTES", replay.MAX_REPLAY_BYTES // 100)
+    annotation = jaxphase.annotate(jaxphase.synthetic_match(minutes=4, rate=25), "rules")
+    tracks = clips.match_replay(annotation, clips.phase_clips(annotation))
+    assert 4e4 < sum(len(tracks[key]) for key in ("clock", "xy", "who")) < 9e4

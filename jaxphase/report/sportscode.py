@@ -1,41 +1,21 @@
-"""Files for spreadsheets and video tools."""
+"""The Sportscode timeline, for video tools."""
 
 import re
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from lxml import etree
 
 from jaxphase.analysis.annotation import Annotation
-from jaxphase.readers.checksums import CHECKSUM, SEGMENT, checksum
-from jaxphase.report.palette import colours
+from jaxphase.readers.checksums import CHECKSUM, CORRECTED, checksum
+from jaxphase.report.clips import shot_clips
+from jaxphase.report.palette import INK, colours
+from jaxphase.tracking.match import PERIOD_SPACING
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which jaxphase drops on reading."""
-
-    def inert(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@", "'")) else value
-
-    text = {
-        name: column.astype(object).map(inert)
-        for name, column in table.items()
-        if not pd.api.types.is_numeric_dtype(column)
-    }
-    table.assign(**text).to_csv(path, index=False, encoding="utf-8-sig")  # Excel needs the mark to show accents
-
-
-def write_phases(phases: pd.DataFrame, path: Path) -> None:
-    """With each match's checksum in its rows, so that an uncorrected copy is never taken for labels."""
-    sums = {id: checksum(own[list(SEGMENT)].itertuples(index=False)) for id, own in phases.groupby("match_id")}
-    write_csv(phases.assign(**{CHECKSUM: phases["match_id"].map(sums)}), path)
-
-
 def sportscode(annotation: Annotation, kick_offs: dict[int, float] | None = None) -> bytes:
-    """The phases as a Sportscode timeline, with an instance to mark each period.
+    """The phases and the shots as a Sportscode timeline, with an instance to mark each period.
 
     Args:
         kick_offs: Each period's kick-off in seconds of the video. By default the periods follow one another from 0.
@@ -72,11 +52,28 @@ def sportscode(annotation: Annotation, kick_offs: dict[int, float] | None = None
     for segment in annotation.phases.itertuples():
         times = {"start": starts[segment.period] + segment.start_s, "end": starts[segment.period] + segment.end_s}
         instance = element(instances, "instance", ID=len(instances) + 1, **times, code=segment.phase)
-        for group, text in (("Team", segment.team), ("Intention", segment.intention)):
+        for group, text in (("Team", segment.team), ("Intention", segment.intention), ("Outcome", segment.outcome)):
             element(instance, "label", group=group, text=text)
+        if segment.source == "user":
+            element(instance, "label", group="Source", text="user")
+    shot_code = "Shot" if annotation.taxonomy.find("Shot") is None else "Recorded shot"
+    for shot, clip in zip(annotation.shots.itertuples(), shot_clips(annotation)):
+        shift = starts[shot.period] - PERIOD_SPACING * shot.period
+        times = {"start": clip["start"] + shift, "end": clip["end"] + shift}
+        instance = element(instances, "instance", ID=len(instances) + 1, **times, code=shot_code)
+        for group, text in zip(
+            ("Team", "Player", "Outcome", "Taken in"), (shot.team, shot.player, shot.outcome, shot.phase)
+        ):
+            if text:
+                element(instance, "label", group=group, text=text)
     written = [(own.findtext("code"), *(float(own.findtext(edge)) for edge in ("start", "end"))) for own in instances]
-    element(instances[0], "label", group=CHECKSUM.capitalize(), text=checksum(written))
-    for name, colour in zip(names, colours(len(names))):
+    element(
+        instances[0],
+        "label",
+        group=CHECKSUM.capitalize(),
+        text=CORRECTED if annotation.segments.by_user.any() else checksum(written),
+    )
+    for name, colour in [*zip(names, colours(len(names))), *[(shot_code, INK)] * bool(len(annotation.shots))]:
         element(
             rows, "row", code=name, **{channel: 257 * value for channel, value in zip("RGB", bytes.fromhex(colour[1:]))}
         )
