@@ -2,10 +2,12 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float
 
 from jaxphase.analysis.moments import Moments, embedder_key, moments_of
 from jaxphase.errors import ConfigError, InputError
@@ -14,8 +16,28 @@ from jaxphase.tracking.clock import minute_at, moment_of
 from jaxphase.tracking.match import PERIOD_SPACING, Match
 
 MOST_MOMENTS = 100
+_COMPONENTS, _BALL_METRES = 64, 20.0
 _REACH_SECONDS = 2.0
 """How far the time asked for may lie from a stable possession."""
+
+
+def _measure(asked: Moments, moment: int) -> Callable[[Moments], Float[np.ndarray, " moments"]]:
+    """The cosine of whitened embeddings, less a little for where the ball is, on whichever wing.
+
+    Most of an embedding's spread says only which phase it is. Whitening over the match lets the rest count.
+    """
+    centre = asked.embedding.mean(axis=0)
+    variances, axes = np.linalg.eigh(np.cov(asked.embedding.T, bias=True))
+    whitening = (axes / np.sqrt(variances + 1e-4 * variances[-1] + 1e-12))[:, -_COMPONENTS:].astype(np.float32)
+    query, ball = (asked.embedding[moment] - centre) @ whitening, asked.ball[moment]
+
+    def similarity(own: Moments) -> Float[np.ndarray, " moments"]:
+        white = own.embedding @ whitening - centre @ whitening
+        cosine = white @ query / np.sqrt(np.einsum("ij,ij->i", white, white) * (query @ query) + 1e-12)
+        apart = np.hypot(own.ball.real - ball.real, np.abs(own.ball.imag) - abs(ball.imag))
+        return cosine - (apart / _BALL_METRES) ** 2 / 2
+
+    return similarity
 
 
 class Hit(NamedTuple):
@@ -47,9 +69,9 @@ class Season:
 
     def nearest(self, match: int, moment: int, count: int) -> list[Hit]:
         """The best moment of each other possession, for the `count` best possessions."""
-        query, hits = self.moments[match].embedding[moment], []
+        similarity_to, hits = _measure(self.moments[match], moment), []
         for number, own in enumerate(self.moments):
-            similarity = own.embedding @ query if len(own.clock) else np.zeros(0)
+            similarity = similarity_to(own) if len(own.clock) else np.zeros(0)
             order = np.argsort(-similarity)
             if number == match:
                 order = order[own.possession[order] != own.possession[moment]]

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import jaxphase
+from jaxphase.analysis.similar import _measure
 from jaxphase.errors import ConfigError, OutputError
 from jaxphase.tracking.clock import match_minute, moment_of
 from jaxphase.tracking.synthetic import synthetic_feed
@@ -42,8 +43,8 @@ def test_a_moment_is_found_on_the_other_side_and_wing(match):
     )
     assert best.similarity == pytest.approx(1, abs=1e-3)
 
-    query = season.moments[0].embedding[found.query.moment]
-    rows = [(n, p, s) for n, own in enumerate(season.moments) for p, s in zip(own.possession, own.embedding @ query)]
+    measure = _measure(season.moments[0], found.query.moment)
+    rows = [(n, p, s) for n, own in enumerate(season.moments) for p, s in zip(own.possession, measure(own))]
     bests = pd.DataFrame(rows).groupby([0, 1])[2].max().drop((0, season.moments[0].possession[found.query.moment]))
     np.testing.assert_allclose(found.table.similarity, bests.nlargest(6), atol=1e-4)
 
