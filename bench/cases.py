@@ -91,6 +91,7 @@ CASES = {
     "decode": _plain("decode", "numpy", sequences=1400),
     "annotate": _annotate("first"),
     "annotate-new": _annotate("new"),
+    "live": _alone("steps/s", "pipeline.live", minutes=20),
     "similar": _alone("searches/s", "pipeline.similar", matches=380, from_disk=False),
     "similar-from-disk": _alone("searches/s", "pipeline.similar", matches=380, from_disk=True),
     "annotate-again": _annotate("again"),

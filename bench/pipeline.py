@@ -1,4 +1,4 @@
-"""Both sides of the cases that are not a model: graphs, IoT-D, decoding, the annotate command, and similar moments."""
+"""The cases that are not a model's step: graphs, IoT-D, decoding, whole commands, similar moments and live use."""
 
 import os
 import shutil
@@ -142,3 +142,18 @@ def similar(matches: int, from_disk: bool) -> dict[str, Any]:
 
         result = measure(call, 1, runs=3)
     return {key: result[key] for key in ("throughput", "quartiles")}
+
+
+def live(minutes: float) -> dict[str, Any]:
+    """The rate of `Live.push` at the 99th percentile of its time, on one core. The feed has a frame for each step."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    import jaxphase
+    from jaxphase.analysis.live import frames_of
+
+    stream, seconds = jaxphase.Live(5), []
+    for frame in frames_of(jaxphase.synthetic_match(minutes=minutes, rate=5)):
+        start = time.perf_counter()
+        stream.push(*frame)
+        seconds += [time.perf_counter() - start] * (frame[2] is not None)
+    median, worst = np.percentile(seconds, (50, 99)).tolist()
+    return {"throughput": 1 / worst, "quartiles": [1 / worst] * 2, "median_ms": 1000 * median, "p99_ms": 1000 * worst}

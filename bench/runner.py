@@ -44,19 +44,15 @@ def call(function: str, peer: bool, /, **arguments: Any) -> Any:
 
 
 def machine(precision: str) -> Row:
-    measured, versions = (
-        call("ours.matrix_throughput", False, precision=precision),
-        {"python": platform.python_version()},
-    )
+    measured = call("ours.matrix_throughput", False, precision=precision)
+    versions = {"python": platform.python_version()}
     for name in ("jax", "flax", "numpy", "torch", "torch-geometric", "kloppy"):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     info = Path("/proc/cpuinfo")
     text = info.read_text() if info.exists() else ""
-    model, vectors = (
-        re.search(r"model name\s*: (.*)", text),
-        " AVX-512" if "avx512f" in text else " AVX2" * ("avx2" in text),
-    )
+    model = re.search(r"model name\s*: (.*)", text)
+    vectors = " AVX-512" if "avx512f" in text else " AVX2" * ("avx2" in text)
     processor = f"{model[1] if model else platform.processor()}{vectors} core"
     hardware = f"{measured['devices']} × {processor if measured['platform'] == 'cpu' else measured['device']}"
     return {

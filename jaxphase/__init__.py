@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from jaxphase.analysis.annotation import annotate as annotate
     from jaxphase.analysis.evaluate import evaluate as evaluate
     from jaxphase.analysis.explain import explain as explain
+    from jaxphase.analysis.live import Live as Live
     from jaxphase.analysis.season import players as players
     from jaxphase.analysis.season import styles as styles
     from jaxphase.analysis.similar import embed as embed
@@ -41,6 +42,7 @@ _HOMES = {
     "Columns": "graphs.tensors",
     "Features": "graphs.tensors",
     "JaxphaseError": "errors",
+    "Live": "analysis.live",
     "Outputs": "models.contract",
     "RowGraphs": "models.contract",
     "annotate": "analysis.annotation",

@@ -98,11 +98,6 @@ def require_untouched(folder: Path, names: Iterable[str]) -> None:
             raise OutputError(f"{path}: {cause}, so it is not replaced; move it, or choose another folder")
 
 
-def adopt(folder: Path, names: Iterable[str], command: str) -> None:
-    """Put files on record that are known in another way to be as `command` wrote them."""
-    write_json(folder / WRITTEN, {name: {"by": command, "sha256": [sha256(folder / name)]} for name in names})
-
-
 @contextlib.contextmanager
 def results(name: str | Path, command: str, overwrite: bool) -> Iterator[Path]:
     """Yield a scratch folder. If the block succeeds, its files take the place of `command`'s earlier results."""

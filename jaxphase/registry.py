@@ -31,6 +31,8 @@ class Part:
     task: TaskName = "phases"
     features: str | None = None
     """The feature set that a model reads by default, or that a feature set extends."""
+    causal: bool = False
+    """Whether a feature set is for live use."""
 
     @property
     def is_built_in(self) -> bool:
@@ -126,14 +128,16 @@ def register_layer(name: str) -> Callable[[Registered], Registered]:
 
 
 def register_features(
-    name: str, extends: str | None = None, task: TaskName = "phases"
+    name: str, extends: str | None = None, task: TaskName = "phases", causal: bool = False
 ) -> Callable[[Registered], Registered]:
     """Make a function of a scene, which gives `Columns`, a feature set that `prepare` writes and `features` can name.
 
     Args:
-        extends: A feature set whose columns come first, and whose task this one shares.
+        extends: A feature set whose columns come first, and whose task and scene this one shares.
+        causal: Whether its scene is a `CausalScene`, for live use.
     """
-    return FEATURES.adding(name, task=FEATURES[extends].task if extends else task, features=extends)
+    task, causal = (FEATURES[extends].task, FEATURES[extends].causal) if extends else (task, causal)
+    return FEATURES.adding(name, task=task, features=extends, causal=causal)
 
 
 def register_loss(name: str) -> Callable[[Registered], Registered]:

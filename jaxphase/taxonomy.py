@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -19,7 +20,7 @@ UNLABELLED = -1
 @functools.lru_cache(maxsize=4096)
 def slug(name: str) -> str:
     """One spelling for `Counter attack`, `counter_attack` and `COUNTER-ATTACK`."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFC", name).casefold()).strip("_")
 
 
 class Phase(Settings):

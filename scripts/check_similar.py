@@ -1,11 +1,6 @@
-"""Whether similar moments go on alike, beside those nearest by the ball's position.
+"""Whether similar moments go on alike, beside those nearest by the ball's position."""
 
-    python scripts/check_similar.py RUN MATCH MATCH ...
-
-The matches need events, and the run must not have learned from them. Each moment is sought in the other matches.
-"""
-
-import sys
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +8,7 @@ import jaxphase
 from jaxphase.analysis.moments import Moments
 from jaxphase.analysis.similar import Season
 from jaxphase.graphs.scene import facing
+from jaxphase.markdown import table
 from jaxphase.tracking.control import ball_at
 from jaxphase.tracking.match import SHOT, Match
 
@@ -29,8 +25,9 @@ def sequels(match: Match, moments: Moments) -> np.ndarray:
     return np.where(moments.ball.imag[:, None] < 0, both.conj(), both)
 
 
-def main(run: str, folders: list[str]) -> None:
-    season = jaxphase.embed(folders, run)
+def report(run: Any, matches: list[Any]) -> str:
+    """The matches need events, and the run must not have learned from them. Each moment is sought in the others."""
+    season = jaxphase.embed(matches, run)
     known = [sequels(jaxphase.load_match(source), own) for source, own in zip(season.sources, season.moments)]
     pairs: dict[str, list[np.ndarray]] = {"embedding": [], "ball": []}
     for number, asked in enumerate(known):
@@ -45,15 +42,11 @@ def main(run: str, folders: list[str]) -> None:
             found["ball"] = rest[order[np.sort(np.unique(possession[order], return_index=True)[1])[:NEIGHBOURS]]]
             for name, neighbours in found.items():
                 pairs[name] += [np.stack([own, other]) for other in neighbours]
-    for name, own in pairs.items():
-        (_, later, shoots), (_, their_later, they_shoot) = np.array(own).transpose(1, 2, 0)
-        same_place = (np.abs(later - their_later) <= SAME_METRES)[np.isfinite(later)].mean()
-        print(
-            f"{name}: {len(own) // NEIGHBOURS} moments; the ball {same_place:.1%}; shot or none "
-            f"{(shoots == they_shoot).mean():.1%}; a shot, where one follows {they_shoot.real[shoots != 0].mean():.1%}"
-        )
-
-
-if __name__ == "__main__":
-    jaxphase.tune_jax()
-    main(sys.argv[1], sys.argv[2:])
+    rows = []
+    for name, both in pairs.items():
+        (_, later, shoots), (_, their_later, they_shoot) = np.array(both).transpose(1, 2, 0)
+        same_place, same_end = np.abs(later - their_later) <= SAME_METRES, shoots == they_shoot
+        rows.append([name, len(both) // NEIGHBOURS, same_place.mean(), same_end.mean(), same_end[shoots != 0].mean()])
+    return table(
+        ["Nearest by", "Moments", "The ball goes alike", "Both or neither shoot", "Where the query does"], rows
+    )

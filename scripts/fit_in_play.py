@@ -11,6 +11,7 @@ from jaxtyping import Bool, Float
 from sklearn.neural_network import MLPClassifier
 
 import jaxphase
+from jaxphase.outputs import write_arrays
 from jaxphase.tracking import in_play
 from jaxphase.tracking.match import ABSENT, Match
 
@@ -67,7 +68,7 @@ def main(folders: list[str]) -> None:
         )
     weights = fit(training)
     weights["threshold"] = threshold - weights.pop("offset")
-    np.savez_compressed(in_play.WEIGHTS, **{name: np.float32(own) for name, own in weights.items()})
+    write_arrays(in_play.WEIGHTS, {name: np.float32(own) for name, own in weights.items()}, compress=True)
 
 
 if __name__ == "__main__":

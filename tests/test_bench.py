@@ -31,5 +31,5 @@ def test_a_peer_keeps_its_own_allocator_settings(peer, tuned, monkeypatch):
     calls = []
     monkeypatch.setenv("JAX_ENABLE_COMPILATION_CACHE", "true")
     monkeypatch.setattr(worker, "tune_jax", lambda: calls.append(True))
-    worker.main("timing._peak_bytes", {}, peer)
+    worker.main("timing.peak_megabytes", {}, peer)
     assert calls == tuned

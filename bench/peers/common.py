@@ -83,11 +83,9 @@ class Tgan(nn.Module):
 
     def __init__(self, workload: Workload, encoder: nn.Module) -> None:
         super().__init__()
-        weights, heads, steps = (
-            workload.weights,
-            workload.config["temporal"]["heads"],
-            workload.batch["weight"].shape[1],
-        )
+        weights = workload.weights
+        heads = workload.config["temporal"]["heads"]
+        steps = workload.batch["weight"].shape[1]
         self.encoder, self.settings, self.intentions = encoder, workload.config["loss"], max(workload.parent) + 1
         self.fuse, self.norm, self.head = mlp(weights, "fuse"), norm(weights, "norm"), linear(weights, "head")
         self.convolutions = nn.Sequential(
@@ -158,11 +156,9 @@ class Paper(nn.Module):
         weights, steps = workload.weights, workload.batch["weight"].shape[1]
         self.graph, self.transformer = graph, Transformer(under(weights, "transformer"), 2)
         self.kind = parameter(weights["events.kind.kernel"].T)
-        self.embed, self.gate, self.bias = (
-            mlp(weights, "events.embed"),
-            mlp(weights, "events.gate"),
-            parameter(weights["events.bias"]),
-        )
+        self.embed = mlp(weights, "events.embed")
+        self.gate = mlp(weights, "events.gate")
+        self.bias = parameter(weights["events.bias"])
         self.project, self.norm, self.head = linear(weights, "project"), norm(weights, "norm"), mlp(weights, "head")
         width = self.project.out_features
         angles = torch.arange(steps)[:, None] * torch.exp(-math.log(10_000) * torch.arange(0, width, 2) / width)

@@ -116,10 +116,8 @@ class Block(nn.Module):
     def __init__(self, settings: dict[str, Any], weights: Weights, depth: int) -> None:
         super().__init__()
         self.kind, self.skip = settings["backbone"], settings["plus"] or settings["backbone"] in ("gat", "gatv2")
-        self.layer, self.mlp = (
-            convolution(settings, under(weights, "layer"), depth),
-            mlp(weights, "mlp") if settings["plus"] else None,
-        )
+        self.layer = convolution(settings, under(weights, "layer"), depth)
+        self.mlp = mlp(weights, "mlp") if settings["plus"] else None
         self.norms = nn.ModuleList(
             norm(weights, f"norms.{n}") if numbered(weights, "norms")[n:] else nn.Identity() for n in range(2)
         )

@@ -33,7 +33,7 @@ from jaxphase.systems.tasks import TASKS
 from jaxphase.taxonomy import Taxonomy, slug
 from jaxphase.tracking.events import UNREAD
 from jaxphase.tracking.match import ABSENT, Match
-from jaxphase.tracking.possession import Spans, stable_possessions
+from jaxphase.tracking.possession import Spells, stable_possessions, unseen_play
 
 DEFAULT_MODEL = TASKS["phases"].default_model
 NO_PHASES = "has positions only at its events, so it gets shot probabilities but no phases"
@@ -162,15 +162,17 @@ class Annotation:
         phase, by_user = self.steps.decoded[step], np.zeros(len(rows), bool)
         if self.labels:
             phase, by_user = self.labels.over(rows, phase)
-        return LabelledFrames(rows, self.scene.sequence[step], phase, by_user, self.steps.probabilities[step])
+        return LabelledFrames(
+            rows, self.scene.sequence[step], phase, by_user, self.steps.probabilities[step], self.steps.sureness[step]
+        )
 
     @functools.cached_property
     def segments(self) -> Segments:
         return Segments.of(self.match, LabelledFrames.none() if self.match.freeze_frames else self.labelled)
 
     @functools.cached_property
-    def _possessions(self) -> Spans:
-        return stable_possessions(self.match)
+    def _possessions(self) -> Spells:
+        return self.scene.spans if self.run.task.has_classes else stable_possessions(self.match)
 
     def _table(self, rows: Int[np.ndarray, " n"], team: Int[np.ndarray, " n"]) -> pd.DataFrame:
         match, span = self.match, self._possessions.containing(rows)
@@ -201,8 +203,16 @@ class Annotation:
 
     @functools.cached_property
     def phases(self) -> pd.DataFrame:
-        """A row for each segment. Ends are exclusive, and confidence is the mean probability of the phase."""
+        """A row for each segment. Ends are exclusive."""
         return segment_table(self.match, self.taxonomy, self.segments)
+
+    @functools.cached_property
+    def unseen(self) -> pd.DataFrame:
+        """A row for each stretch of play that has no phase because neither the ball nor a player is seen."""
+        match, (start, stop, team) = self.match, unseen_play(self.match)
+        columns = {"match_id": match.id, "period": match.period[start].astype(int)}
+        columns |= {"team": np.array(match.teams, dtype=object)[team], "unseen_from_s": match.time[start].round(3)}
+        return pd.DataFrame(columns | {"unseen_to_s": (match.time[stop - 1] + 1 / match.rate).round(3)})
 
     @functools.cached_property
     def shapes(self) -> pd.DataFrame:
@@ -222,7 +232,7 @@ def annotate(
 
     Args:
         match: Anything that `load_match` takes.
-        model: `tgan`, `skillcorner`, `shot`, `rules`, or a run folder. By default `tgan`, or the shipped model
+        model: `tgan`, `skillcorner`, `live`, `shot`, `rules`, or a run folder. By default `tgan`, or the shipped model
             that has the phases of `labels`.
         labels: A table or Sportscode timeline of your own phases, which take the place of the model's.
     """

@@ -5,12 +5,12 @@ import pandas as pd
 
 from jaxphase.analysis.segments import Segments
 from jaxphase.runlength import owners, ranges
-from jaxphase.tracking.match import ABSENT, ROLES, Match
+from jaxphase.tracking.match import ABSENT, ROLES, SIDE, Match
 
 SHAPE = ("line_height", "length", "width")
 """In metres: from the goal line to the deepest outfield player, from him to the foremost, and from side to side."""
-FEWEST_PLAYERS = 8
-"""With fewer outfield players in view, a frame says too little about a shape."""
+FEWEST_PLAYERS = 9
+"""A frame counts if it shows all ten outfield players, or so many with the goalkeeper. Else the last may be unseen."""
 
 
 def defending_shapes(match: Match, segments: Segments) -> pd.DataFrame:
@@ -23,5 +23,7 @@ def defending_shapes(match: Match, segments: Segments) -> pd.DataFrame:
     place *= (1 - 2 * side[:, None, None]).astype(np.float32)
     low, high = np.fmin.reduce(place, axis=1), np.fmax.reduce(place, axis=1)
     frames = pd.DataFrame(dict(zip(SHAPE, [low[:, 0] + match.pitch[0] / 2, *(high - low).T])), dtype=float)
-    groups = frames.where(pd.Series(outfield.sum(axis=1) >= FEWEST_PLAYERS), axis=0).groupby(segment)
+    seen = (identity != ABSENT).sum(axis=1)
+    in_view = np.where(seen > outfield.sum(axis=1), seen >= FEWEST_PLAYERS, seen >= SIDE - 1)
+    groups = frames.where(pd.Series(in_view), axis=0).groupby(segment)
     return groups.mean().assign(seen=groups[SHAPE[0]].count())

@@ -43,6 +43,6 @@ def evaluate(
     if not isinstance(model, list):
         return about | models[run.name]
     for name, ((own,),) in outcomes.items():
-        models[name]["folds"] = [run.task.headline(own, data.taxonomy)]
+        models[name]["folds"] = [{"match": ", ".join(chosen)} | run.task.headline(own, data.taxonomy)]
     run.task.compare(models, outcomes)
     return about | {"models": models}

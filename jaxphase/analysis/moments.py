@@ -76,7 +76,7 @@ def embedder_key(model: Any) -> str | None:
     package = Path(__file__).parents[1]
     code = [
         Path(__file__),
-        *(path for part in ("graphs", "models", "systems") for path in package.glob(f"{part}/*.py")),
+        *(path for part in ("graphs", "models", "decoding", "systems") for path in package.glob(f"{part}/*.py")),
     ]
     return fingerprint([*files, *code]) if (files := model_files(model)) else None
 

@@ -37,11 +37,11 @@ def team_profiles(phases: pd.DataFrame, taxonomy: Taxonomy) -> pd.DataFrame:
 def match_profiles(phases: pd.DataFrame, shots: pd.DataFrame, taxonomy: Taxonomy) -> pd.DataFrame:
     """`team_profiles` with the shots taken in each phase, and the opponents' mean shape, from `defending_shapes`."""
     keys = ["team", "phase"]
-    profile = team_profiles(phases, taxonomy).set_index(keys)
+    profile = team_profiles(phases, taxonomy).set_index(keys, drop=False)
     profile["shots"] = shots.groupby(keys).size().reindex(profile.index, fill_value=0)
     sums = phases[list(SHAPE)].mul(phases["seen"], axis=0).join(phases[[*keys, "seen"]]).groupby(keys).sum()
     means = sums[list(SHAPE)].div(sums["seen"].where(sums["seen"] > 0), axis=0)
-    return profile.join(means.add_prefix("opponents_").round(1)).reset_index()
+    return profile.join(means.add_prefix("opponents_").round(1)).reset_index(drop=True)
 
 
 def transitions(phases: pd.DataFrame, taxonomy: Taxonomy, team: str) -> np.ndarray:

@@ -68,10 +68,8 @@ def _match_rows(annotation: Annotation) -> Iterator[dict[str, Any]]:
 
 def _named(wanted: str, teams: Sequence[str]) -> str:
     """The team that has this name, or is alone in having it in its name."""
-    exact, partial = (
-        [own for own in teams if slug(own) == slug(wanted)],
-        [own for own in teams if slug(wanted) in slug(own)],
-    )
+    exact = [own for own in teams if slug(own) == slug(wanted)]
+    partial = [own for own in teams if slug(wanted) in slug(own)]
     if len(found := exact or partial) != 1:
         raise ConfigError(f"the team '{wanted}' is not one of: {', '.join(sorted(found or teams))}")
     return found[0]

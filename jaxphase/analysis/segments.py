@@ -27,10 +27,13 @@ class LabelledFrames(NamedTuple):
     by_user: Bool[np.ndarray, " frames"]
     probabilities: Float[np.ndarray, "frames phases"]
     """The model's."""
+    confidence: Float[np.ndarray, " frames"]
 
     @classmethod
     def none(cls) -> Self:
-        return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), np.zeros((0, 0)))
+        return cls(
+            np.zeros(0, int), np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), np.zeros((0, 0)), np.zeros(0)
+        )
 
 
 class Segments(NamedTuple):
@@ -42,15 +45,17 @@ class Segments(NamedTuple):
     phase: Int[np.ndarray, " segments"]
     by_user: Bool[np.ndarray, " segments"]
     probabilities: Float[np.ndarray, "segments phases"]
-    """Means over the frames."""
+    confidence: Float[np.ndarray, " segments"]
+    """Both are means over the frames."""
 
     @classmethod
     def of(cls, match: Match, frames: LabelledFrames) -> Self:
         starts, stops = find_runs(frames.phase, frames.possession)
         first, last = frames.row[starts], frames.row[stops - 1]
         means = np.add.reduceat(frames.probabilities, starts, dtype=float) / (stops - starts)[:, None]
+        sure = np.add.reduceat(frames.confidence, starts, dtype=float) / (stops - starts)
         by_user, team = np.logical_or.reduceat(frames.by_user, starts), match.owner[first].astype(int)
-        return cls(first, last + 1, frames.possession[starts], team, frames.phase[starts], by_user, means)
+        return cls(first, last + 1, frames.possession[starts], team, frames.phase[starts], by_user, means, sure)
 
     def of_shots(self, match: Match) -> tuple[Int[np.ndarray, " shots"], Int[np.ndarray, " shots"]]:
         """The match's shots, as indices into its events, and the segment that each ends, or `ABSENT`.
@@ -104,7 +109,7 @@ def segment_table(match: Match, taxonomy: Taxonomy, segments: Segments) -> pd.Da
         "end_s": (match.time[last] + 1 / match.rate).round(3),
         "intention": np.array(taxonomy.intentions, dtype=object)[taxonomy.parent[phase]],
         "phase": np.array(taxonomy.names, dtype=object)[phase],
-        "confidence": np.where(segments.by_user, np.nan, segments.probabilities[np.arange(len(phase)), phase]).round(3),
+        "confidence": np.where(segments.by_user, np.nan, segments.confidence).round(3),
         "outcome": _outcomes(match, taxonomy, segments),
         "source": np.where(segments.by_user, "user", "model").astype(object),
     }

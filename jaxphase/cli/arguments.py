@@ -23,9 +23,10 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 Match = Annotated[str, Argument(help="A folder or zip archive of one match's files, or the word 'sample'.")]
 Out = Annotated[str, Option(metavar="FOLDER", help="The folder to write. It can be a URL, such as gs://bucket/name.")]
 Data = Annotated[str, Option(metavar="FOLDER", help="A data set written by 'prepare', or its URL.")]
-Model = Annotated[str, Option(help="tgan, skillcorner, shot, rules, or a run folder.")]
+Model = Annotated[str, Option(help="tgan, skillcorner, live, shot, rules, or a run folder.")]
 ModelOfLabels = Annotated[
-    str | None, Option(help="tgan, skillcorner, shot, rules, or a run folder. Default: tgan, or as --labels needs.")
+    str | None,
+    Option(help="tgan, skillcorner, live, shot, rules or a run folder. Default: tgan, or as --labels needs."),
 ]
 Labels = Annotated[Path | None, Option(help="Your own or corrected phases, which take the place of the model's.")]
 Matches = Annotated[list[str], Argument(metavar="MATCHES...", help="Match folders, or folders of them.")]

@@ -8,7 +8,7 @@ from typing import Any
 from jaxphase.cli.matches import Say
 from jaxphase.errors import InputError
 from jaxphase.outputs import staged_file, write_json
-from jaxphase.ownership import WRITTEN, adopt, require_untouched, results
+from jaxphase.ownership import require_untouched, results
 
 
 def prepare(say: Say, sources: list[str], name: str, **options: Any) -> None:
@@ -55,23 +55,15 @@ def train(say: Say, config: str, data: str, name: str, overrides: list[str], **o
     say(f"The finished run is in {out}. It learned from {run.labels}.")
 
 
-def _adopt_unrecorded_results(out: Path) -> None:
-    """Format 1 kept no record of a cross-validation's files. They are untouched if the table is the summary's."""
-    from jaxphase.report.tables import crossval_text
-
-    if (out / "results.md").is_file() and (out / "crossval.json").is_file() and not (out / WRITTEN).exists():
-        texts = (
-            (out / "results.md").read_text(encoding="utf-8"),
-            crossval_text(json.loads((out / "crossval.json").read_bytes())),
-        )
-        found, expected = ([re.findall(r"\d+", line) for line in text.strip().splitlines()] for text in texts)
-        if found == expected:
-            drawn = [
-                path.name
-                for path in out.glob("*.png")
-                if re.match("folds|calibration|class-f1|iotd-|differences", path.name)
-            ]
-            adopt(out, ["results.md", *drawn], "crossval")
+def _keep_results_of_format_1(out: Path) -> None:
+    """Nothing tells whether those tables and figures were edited, so they move to a folder of their own."""
+    summary, kept = out / "crossval.json", out / "results-of-0.1.0"
+    if summary.is_file() and {"matches", "train"} & json.loads(summary.read_bytes()).keys() == {"matches"}:
+        for path in sorted(out.iterdir()):
+            is_result = re.fullmatch(r"results\.md|(folds|calibration|class-f1|iotd-.*|differences)\.png", path.name)
+            if is_result and not (kept / path.name).exists():
+                kept.mkdir(exist_ok=True)
+                path.rename(kept / path.name)
 
 
 def crossval(say: Say, configs: list[str], data: str, name: str, overrides: list[str], **options: Any) -> None:
@@ -87,7 +79,7 @@ def crossval(say: Say, configs: list[str], data: str, name: str, overrides: list
     from jaxphase.training.train import held
 
     with held(name) as out:
-        from_main(lambda: _adopt_unrecorded_results(out))
+        from_main(lambda: _keep_results_of_format_1(out))
         from_main(lambda: require_untouched(out, ["results.md", "results.csv"]))
         summary = crossval(configs, data, out, overrides, progress=True, **options)
         if is_main():

@@ -8,6 +8,8 @@ from jaxtyping import Bool, Float, Int, UInt32
 from jaxphase.graphs.tensors import Graphs
 
 CAMERA_METRES = (15.0, 45.0)
+BALL_ALONE = 0.1
+"""The share of occluded rows that lose all their players."""
 
 
 class Batch(NamedTuple):
@@ -38,7 +40,8 @@ class Augmentation(NamedTuple):
     @classmethod
     def draw(cls, rng: np.random.Generator, shape: tuple[int, ...], mirror: bool, occlusion: float) -> "Augmentation":
         flip, hide, radius, seed = rng.random((4, *shape))
-        radius = np.where(hide < occlusion, np.interp(radius, (0, 1), CAMERA_METRES), np.inf)
+        radius = np.where(radius < BALL_ALONE, -1, np.interp(radius, (BALL_ALONE, 1), CAMERA_METRES))
+        radius = np.where(hide < occlusion, radius, np.inf)
         return cls((flip < 0.5) & mirror, radius.astype(np.float32), (seed * 2**32).astype(np.uint32))
 
 

@@ -218,15 +218,15 @@ def _write(
     from jaxphase.datasets.records import TFDS_VERSION, Split, write_description, write_split
 
     def write_match(number: int) -> dict[str, tuple[Features, Split]]:
-        """The match is loaded once, and the feature sets of a task share its scene."""
+        """The match is loaded once, and the feature sets of a family share its scene."""
         (item, result), written, scenes = kept[number], {}, {}
         write_arrays(scratch / "index" / f"{number}.npz", result.arrays, compress=True)
         match = survey.load(item)
         for part in FEATURES.all():
             if len(result.arrays[f"{family(part.name)}_lengths"]):
-                if part.task not in scenes:
-                    scenes[part.task] = scene_for(match, part.name, manifest["rate"], table)
-                sequences = sequences_of(scenes[part.task], part.name)
+                if family(part.name) not in scenes:
+                    scenes[family(part.name)] = scene_for(match, part.name, manifest["rate"], table)
+                sequences = sequences_of(scenes[family(part.name)], part.name)
                 corpus = Corpus.in_memory(sequences, result.arrays[f"{family(part.name)}_labels"])
                 written[part.name] = corpus.features, write_split(scratch, records_name(part.name), number, corpus)
         return written

@@ -102,14 +102,12 @@ def recipe_sources(recipe: Recipe, local: Path | None) -> tuple[list[Source], li
         else:
             home = cache_folder() / "downloads" / Path(recipe.name).name / Path(id).name
             try:
-                paths = [
-                    download(
-                        f"{recipe.url}/{n}",
-                        home / (Path(n).name if _distinct(names) else Path(n).parent.name + "/" + Path(n).name),
-                        recipe.sha256.get(n),
-                    )
-                    for n in names
+                kept = 1 if _distinct(names) else 2  # how many of the last parts of a name tell the files apart
+                targets = [
+                    home.joinpath(*(part for part in Path(name).parts[-kept:] if part not in ("..", "/")))
+                    for name in names
                 ]
+                paths = [download(f"{recipe.url}/{n}", to, recipe.sha256.get(n)) for n, to in zip(names, targets)]
             except InputError as error:
                 failures.append(str(error))
                 continue

@@ -2,7 +2,7 @@
 
 dataset.json          format version, settings, feature lists and an account of each match
 index/<n>.npz         each match's sequence lengths and labels, small enough to hold in memory
-tgan/ paper/ shot/    a TFDS data set for each feature set
+tgan/ paper/ ...      a TFDS data set for each feature set
 """
 
 import dataclasses
@@ -21,6 +21,7 @@ from jaxphase.datasets.corpus import Corpus, Stored
 from jaxphase.datasets.origins import ORIGINS, joined_origins
 from jaxphase.errors import ConfigError, InputError, nearest
 from jaxphase.files import local_path, read_head, read_text, url_of
+from jaxphase.graphs.build import family
 from jaxphase.graphs.tensors import Features
 from jaxphase.registry import FEATURES
 from jaxphase.runlength import offsets
@@ -30,11 +31,10 @@ from jaxphase.tracking.match import ABSENT, same_match
 DATASET_FORMAT = 2
 MANIFEST = "dataset.json"
 _PER_MATCH, _OPEN_FILES = 1 << 24, 128
-_FAMILIES = {"phases": "phase", "shots": "chain"}
-_SEQUENCES = {"phase": "stable possession", "chain": "chains of events"}
+_SEQUENCES = {"phase": "stable possession", "live": "possession", "chain": "chains of events"}
 
 
-class Frames(NamedTuple):
+class ScoredFrames(NamedTuple):
     """What phases are scored on: the feed's own frames, in spells of 3 s or more."""
 
     truth: Int[np.ndarray, " frames"]
@@ -80,11 +80,6 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
             return dict(file)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: missing or damaged ({error})") from error
-
-
-def family(features: str) -> str:
-    """What the index calls the sequences and labels that the feature sets of one task share."""
-    return _FAMILIES[FEATURES[features].task]
 
 
 def records_name(features: str) -> str:
@@ -152,9 +147,10 @@ class Dataset:
 
     def features(self, name: str) -> Features:
         if name not in self.manifest["features"]:
-            if any(entry[f"{family(name)}_labels"] for entry in self.manifest["matches"].values()):
-                raise ConfigError(f"{self.folder}: has no features '{name}'; prepare it again, with their plugin")
-            frozen = self.manifest["labels"] == "events" and family(name) == "phase"
+            if any(entry.get(f"{family(name)}_labels", True) for entry in self.manifest["matches"].values()):
+                plugin = ", with their plugin" * (not FEATURES[name].is_built_in)
+                raise ConfigError(f"{self.folder}: has no features '{name}'; prepare it again{plugin}")
+            frozen = self.manifest["labels"] == "events" and family(name) != "chain"
             cause = ", since they have positions only at their events; train a shot model" * frozen
             raise ConfigError(f"{self.folder}: its matches have no {_SEQUENCES[family(name)]}{cause}")
         return Features.from_json(self.manifest["features"][name])
@@ -209,15 +205,16 @@ class Dataset:
         ids = [self.matches.index(id) * _PER_MATCH + np.arange(len(own)) for id, own in zip(matches, lengths)]
         return Corpus(spec, np.concatenate(lengths), source, np.concatenate(labels), np.concatenate(ids))
 
-    def steps(self, matches: list[str]) -> Int[np.ndarray, " matches"]:
-        """How many steps of phases each match has."""
-        return np.array([own.sum() for own in self._index(matches, "phase_lengths")[0]], dtype=int)
+    def steps(self, matches: list[str], features: str) -> Int[np.ndarray, " matches"]:
+        """How many steps each match has."""
+        return np.array([own.sum() for own in self._index(matches, f"{family(features)}_lengths")[0]], dtype=int)
 
-    def frames(self, matches: list[str]) -> Frames:
-        truth, spell, step, labels = self._index(matches, *Frames._fields, "phase_labels")
+    def frames(self, matches: list[str], features: str = "tgan") -> ScoredFrames:
+        step_key = "live_step" if family(features) == "live" else "step"
+        truth, spell, step, labels = self._index(matches, "truth", "spell", step_key, f"{family(features)}_labels")
         first_spell = offsets(np.array([own.max(initial=-1) + 1 for own in spell]))
         first_step = offsets(np.array([len(own) for own in labels]))
-        return Frames(
+        return ScoredFrames(
             np.concatenate(truth),
             np.concatenate([own + first for own, first in zip(spell, first_spell)]),
             np.concatenate([np.where(own == ABSENT, ABSENT, own + first) for own, first in zip(step, first_step)]),

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxphase.datasets.labelling import Labelling
-from jaxphase.datasets.store import Frames
+from jaxphase.datasets.store import ScoredFrames
 from jaxphase.errors import JaxphaseError
+from jaxphase.graphs.causal_scene import CausalScene
 from jaxphase.graphs.chains import find_chains
 from jaxphase.graphs.scene import Scene
 from jaxphase.readers.load import load_match
@@ -59,7 +60,7 @@ class Survey:
             return Failure(match.id if match else None, str(error))
         scene, chains, scored = Scene.of(match, self.rate), find_chains(match), spells(match).stable(match)
         rows = ranges(scored.start, scored.stop)
-        frames = Frames(
+        frames = ScoredFrames(
             labels.classes[rows], scored.containing(rows).astype(np.int32), scene.step_at(rows).astype(np.int32)
         )
         index = {
@@ -78,6 +79,9 @@ class Survey:
             used = [*match.files, *([labels.file.name] if labels.file else [])]
             lines += source.account(list(dict.fromkeys(used)), self.labelling.reasons(source, labels))
         contents = (match.positions, match.ball, match.roles, *match.events[:6], *index.values())  # as in format 1
+        live = CausalScene.of(match, self.rate)
+        index |= {"live_lengths": live.lengths, "live_labels": labels.classes[live.row]}
+        index["live_step"] = live.step_at(rows).astype(np.int32)
         entry = {
             "teams": list(match.teams),
             "provider": match.provider,
@@ -86,6 +90,7 @@ class Survey:
             "labels": labels.origin,
             "phase_labels": labelled,
             "chain_labels": len(chains.event),
+            "live_labels": int((index["live_labels"] != UNLABELLED).sum()),
             "account": lines,
         }
         return Surveyed(match.id, entry, index, match.player_ids)

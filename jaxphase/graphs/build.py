@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 
 from jaxphase.errors import ConfigError
 from jaxphase.graphs.attributes import Attributes
+from jaxphase.graphs.causal_scene import CausalScene
 from jaxphase.graphs.chains import OUTCOMES, ChainScene, find_chains
 from jaxphase.graphs.scene import Scene
 from jaxphase.graphs.tensors import Columns, Sequences, assemble
@@ -14,14 +16,21 @@ from jaxphase.tracking.match import Match
 
 DEFAULT_RATE = 5.0
 _SCENES = {
-    "phases": lambda match, rate, _: Scene.of(match, rate),
-    "shots": lambda match, _, attributes: ChainScene(match, find_chains(match), attributes or {}),
+    "phase": lambda match, rate, _: Scene.of(match, rate),
+    "live": lambda match, rate, _: CausalScene.of(match, rate),
+    "chain": lambda match, _, attributes: ChainScene(match, find_chains(match), attributes or {}),
 }
+
+
+def family(features: str) -> str:
+    """The kind of sequences that a feature set describes. Those of one family share their steps and labels."""
+    part = FEATURES[features]
+    return "chain" if part.task == "shots" else "live" if part.causal else "phase"
 
 
 def scene_for(match: Match, features: str, rate: float, attributes: Attributes | None) -> Any:
     """The steps that a feature set describes."""
-    return _SCENES[FEATURES[features].task](match, rate, attributes)
+    return _SCENES[family(features)](match, rate, attributes)
 
 
 def _columns(name: str, scene: Any) -> Columns:
@@ -37,10 +46,15 @@ def _columns(name: str, scene: Any) -> Columns:
     return Columns({**base.nodes, **own.nodes}, {**base.context, **own.context})
 
 
-def sequences_of(scene: Any, features: str) -> Sequences:
+def sequences_of(scene: Any, features: str, only: Int[np.ndarray, " chosen"] | None = None) -> Sequences:
+    """With `only`, the graphs are just those of these steps."""
     place, identity = scene.players
     columns = _columns(features, scene)
     try:
+        if only is not None:
+            nodes = {name: np.broadcast_to(own, place.shape)[only] for name, own in columns.nodes.items()}
+            context = {name: own[only] if np.ndim(own) else own for name, own in columns.context.items()}
+            columns, place, identity = Columns(nodes, context), place[only], identity[only]
         named, graphs = assemble(features, scene.rate, place, scene.match.roles[identity], columns)
     except ValueError as error:
         raise ConfigError(

@@ -23,8 +23,10 @@ OUTCOMES: tuple[str, ...] = (
     "goes_on",
     "gain",
     "last_third",
+    "danger_next",
+    "box_soon",
+    "shot_at_once",
 )
-OUTCOMES += ("danger_next", "box_soon", "shot_at_once")
 """What a shot model learns."""
 ANSWERS = ("shot", "shot_soon")
 """That the chain ends in a shot, and that it does within 10 s. The other outcomes are denser stand-ins for these."""

@@ -2,15 +2,15 @@
 
 import dataclasses
 import functools
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
-from jaxphase.runlength import offsets, owners
+from jaxphase.runlength import offsets, owners, ranges
 from jaxphase.tracking.control import ball_at
 from jaxphase.tracking.match import ABSENT, SIDE, Match
-from jaxphase.tracking.possession import MAX_FRAME_GAP_SECONDS, Spans, spells, stable_possessions
+from jaxphase.tracking.possession import MAX_FRAME_GAP_SECONDS, Spells, long_gaps, spells, stable_possessions
 
 ATTACKER = np.arange(2 * SIDE) < SIDE
 DERIVATIVE_SECONDS = 0.2
@@ -35,20 +35,44 @@ def players_at(
     return place * (1 - 2 * team[:, None]).astype(np.float32), match.identity[index].reshape(-1, 2 * SIDE)
 
 
+def likely_ball(positions: Float[np.ndarray, "n 2 11 2"]) -> Float[np.ndarray, "n 3"]:
+    """For a ball that is not seen: the middle of the players, or NaN without any."""
+    seen = np.isfinite(positions[..., :1]).sum(axis=(1, 2))
+    middle = np.nansum(positions, axis=(1, 2), dtype=float) / np.where(seen > 0, seen, np.nan)
+    return np.column_stack([middle, np.zeros(len(middle))]).astype(np.float32)
+
+
+def spell_between(opponent: Any, seconds: Any, gap: Any) -> tuple[Any, Any, Any]:
+    """What is said of a neighbouring spell. One that is ten minutes off is none."""
+    exists = gap < 600
+    return opponent & exists, seconds * exists, np.clip(gap, 0, 600)
+
+
 @dataclasses.dataclass(frozen=True)
 class Scene:
     """The stable possessions of a match, resampled to `rate` steps a second."""
 
     match: Match
     rate: float
-    spans: Spans
+    spans: Spells
     lengths: Int[np.ndarray, " possessions"]
+    horizon: ClassVar[float] = np.inf
+    """How many seconds ahead a feature may look."""
+    memory: ClassVar[float] = np.inf
+    """For how many seconds a feature may tell of its possession's start."""
 
     @classmethod
     def of(cls, match: Match, rate: float) -> Self:
-        spans = stable_possessions(match)
+        return cls.over(match, rate, stable_possessions(match))
+
+    @classmethod
+    def over(cls, match: Match, rate: float, spans: Spells) -> Self:
         seconds = match.clock[spans.stop - 1] - match.clock[spans.start]
         return cls(match, rate, spans, (seconds * rate + 1e-4).astype(int) + 1)
+
+    @property
+    def spells(self) -> Spells:
+        return spells(self.match)
 
     @functools.cached_property
     def sequence(self) -> Int[np.ndarray, " steps"]:
@@ -86,9 +110,30 @@ class Scene:
         return steps
 
     @functools.cached_property
+    def _lost_frames(self) -> Bool[np.ndarray, " frames"]:
+        """Where the ball is missing for long, or for the whole of a possession."""
+        missing = np.isnan(self.match.ball[:, 0])
+        sightings = np.append(0, np.cumsum(~missing))
+        never = self.spans.where(sightings[self.spans.start] == sightings[self.spans.stop])
+        lost = long_gaps(missing, self.match)
+        lost[ranges(never.start, never.stop)] = True
+        return lost
+
+    @functools.cached_property
+    def ball_lost(self) -> Bool[np.ndarray, " steps"]:
+        """Where `ball` is only a guess from the players."""
+        return self._lost_frames[self.match.nearest_row(self.clock)]
+
+    @functools.cached_property
+    def _track(self) -> Float[np.ndarray, "frames 3"]:
+        ball, guessed = self.match.ball.copy(), self._lost_frames & (self.match.owner != ABSENT)
+        ball[guessed] = likely_ball(self.match.positions[guessed])
+        return ball
+
+    @functools.cached_property
     def _ball_bounds(self) -> tuple[Float[np.ndarray, " steps"], Float[np.ndarray, " steps"]]:
         """The first and last sighting in each step's possession, beyond which the ball is held."""
-        seen = np.flatnonzero(np.isfinite(self.match.ball[:, 0]))
+        seen = np.flatnonzero(np.isfinite(self._track[:, 0]))
         if not len(seen):
             return self.clock, self.clock
         first, last = np.searchsorted(seen, self.spans.start), np.searchsorted(seen, self.spans.stop) - 1
@@ -96,11 +141,15 @@ class Scene:
         return low, high
 
     def ball_xyz(self, seconds: float = 0.0) -> Float[np.ndarray, "steps 3"]:
-        return ball_at(self.match.ball, self.match.clock, np.clip(self.clock + seconds, *self._ball_bounds))
+        return ball_at(self._track, self.match.clock, np.clip(self.clock + seconds, *self._ball_bounds))
 
     def ball(self, seconds: float = 0.0) -> Complex[np.ndarray, " steps"]:
         """The ball so many seconds after each step."""
         return facing(self.ball_xyz(seconds), self.team)
+
+    def ball_when(self, clock: Float[np.ndarray, " steps"]) -> Complex[np.ndarray, " steps"]:
+        """The ball at any times, also outside each step's possession."""
+        return facing(ball_at(self._track, self.match.clock, clock), self.team)
 
     @functools.cached_property
     def players(self) -> tuple[Complex[np.ndarray, "steps 22"], Int[np.ndarray, "steps 22"]]:
@@ -127,12 +176,11 @@ class Scene:
 
     def neighbour(self, side: int) -> tuple[Bool[np.ndarray, " steps"], Float[np.ndarray, " steps"], np.ndarray]:
         """The spell before (-1) or after (+1) each step's possession: was it the opponent's, its length, the gap."""
-        every, clock = spells(self.match), self.match.clock
+        every, clock = self.spells, self.match.clock
         index = every.containing(self.spans.start) + side
-        other = Spans(*(column.take(index, mode="clip") for column in every)) if len(index) else self.spans
+        other = Spells(*(column.take(index, mode="clip") for column in every)) if len(index) else self.spans
         earlier, later = (other, self.spans) if side < 0 else (self.spans, other)
         gap = clock[later.start] - clock[earlier.stop - 1] - 1 / self.match.rate
-        exists = (index >= 0) & (index < len(every.start)) & (gap < 600)
-        opponent = exists & (other.team != self.spans.team)
-        seconds, gap = other.seconds(self.match) * exists, np.where(exists, np.maximum(gap, 0), 600)
+        gap = np.where((index >= 0) & (index < len(every.start)), gap, np.inf)
+        opponent, seconds, gap = spell_between(other.team != self.spans.team, other.seconds(self.match), gap)
         return opponent[self.sequence], seconds[self.sequence], gap[self.sequence]

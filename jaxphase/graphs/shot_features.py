@@ -9,7 +9,7 @@ from jaxphase.graphs.tensors import POSITION_SCALE, Columns
 from jaxphase.registry import register_features
 from jaxphase.runlength import offsets, owners
 from jaxphase.tracking.match import ABSENT, EVENT_KINDS, ROLES, SHOT, SIDE, Match
-from jaxphase.tracking.possession import MAX_FRAME_GAP_SECONDS
+from jaxphase.tracking.possession import longest_frame_gap
 
 LOOK_BACK_SECONDS = 2.0
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.6, 6.0
@@ -21,7 +21,7 @@ def _earlier_rows(match: Match, row: Int[np.ndarray, " steps"]) -> Int[np.ndarra
         before = np.maximum(np.searchsorted(match.clock, match.clock[row] - _SHORTEST_SECONDS, side="right") - 1, 0)
         age = match.clock[row] - match.clock[before]
         return np.where((age >= _SHORTEST_SECONDS) & (age <= _LONGEST_SECONDS), before, row)
-    gap = np.diff(match.clock, prepend=0) > max(MAX_FRAME_GAP_SECONDS, 1.5 / match.rate)
+    gap = np.diff(match.clock, prepend=0) > longest_frame_gap(match.rate)
     resumed = np.maximum.accumulate(np.where(gap, np.arange(len(gap)), 0))
     return np.maximum(np.searchsorted(match.clock, match.clock[row] - LOOK_BACK_SECONDS - 1e-6), resumed[row])
 

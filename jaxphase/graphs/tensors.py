@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int, Shaped
 
+from jaxphase.registry import FEATURES
 from jaxphase.tracking.match import SIDE
 
 SLOTS = 2 * SIDE
@@ -47,6 +48,11 @@ class Features(NamedTuple):
     def from_json(cls, values: Mapping) -> "Features":
         columns = (tuple(values.get(key, ())) for key in ("nodes", "context", "outcomes"))
         return cls(values["name"], values["rate"], *columns)
+
+    @property
+    def causal(self) -> bool:
+        """Whether they are for live use. A model of them must let no step see a later one."""
+        return bool((part := FEATURES.find(self.name)) and part.causal)
 
     def blank(self) -> Graphs:
         """One step of padding. It shows the shapes and types of every step."""
@@ -120,7 +126,9 @@ def assemble(
     graphs = Graphs(
         nodes=stack(np.where(mask, column, 0) for column in nodes.values()),
         edges=stack((offset.real, offset.imag, np.abs(offset))),
-        context=stack(np.broadcast_to(column, len(place)) for column in context.values()),
+        context=stack(
+            own if np.shape(own) == place.shape[:1] else np.broadcast_to(own, len(place)) for own in context.values()
+        ),
         mask=mask,
         role=np.where(mask, role, 0).astype(np.int8),
     )

@@ -59,15 +59,23 @@ def interval(samples: Float[np.ndarray, " resamples"]) -> list[float] | None:
     return np.percentile(samples, (2.5, 97.5)).tolist() if len(samples) else None
 
 
+def calibration(
+    truth: Bool[np.ndarray, " n"], probability: Float[np.ndarray, " n"]
+) -> tuple[float, Float[np.ndarray, "bins 2"]]:
+    """The expected calibration error over ten bins of equal count, and each bin's mean probability and true share."""
+    bins = [part for part in np.array_split(np.argsort(probability, kind="stable"), BINS) if len(part)]
+    means = np.array([(probability[part].mean(), truth[part].mean()) for part in bins], float)
+    return float(np.average(np.abs(means[:, 0] - means[:, 1]), weights=list(map(len, bins)))), means
+
+
 def binary_scores(
     truth: Bool[np.ndarray, " n"], probability: Float[np.ndarray, " n"], chain: Int[np.ndarray, " n"]
 ) -> dict[str, Any]:
-    """Accuracy and F1 are at a probability of 0.5. Calibration is over ten bins of equal count."""
+    """Accuracy and F1 are at a probability of 0.5."""
     from sklearn import metrics
 
     said = probability >= 0.5
-    bins = [part for part in np.array_split(np.argsort(probability, kind="stable"), BINS) if len(part)]
-    reliability = np.array([(probability[part].mean(), truth[part].mean(), len(part)) for part in bins])
+    error, reliability = calibration(truth, probability)
     return {
         "auroc": auroc(truth, probability),
         "auroc_interval": interval(resampled_areas(truth, probability, chain)[0]),
@@ -75,10 +83,8 @@ def binary_scores(
         "accuracy": float(metrics.accuracy_score(truth, said)),
         "f1": float(metrics.f1_score(truth, said, zero_division=0)),
         "brier": float(metrics.mean_squared_error(truth, probability)),
-        "calibration_error": float(
-            np.average(np.abs(reliability[:, 0] - reliability[:, 1]), weights=reliability[:, 2])
-        ),
-        "reliability": reliability[:, :2].round(5).tolist(),
+        "calibration_error": error,
+        "reliability": reliability.round(5).tolist(),
         "positive_share": float(truth.mean()),
         "steps": len(truth),
     }

@@ -82,10 +82,8 @@ class DiffPool(nnx.Module):
         adjacency = _transposed(graph.aggregate(graph.weight, graph.sender(identity)))
         levels, penalty = [], jnp.zeros(mask.shape[-1], x.dtype)
         for embed, assign in zip(self.embed, self.assign):
-            own, assignment = (
-                jax.nn.relu(embed(x, adjacency)),
-                jax.nn.softmax(assign(x, adjacency), axis=0) * mask[None],
-            )
+            own = jax.nn.relu(embed(x, adjacency))
+            assignment = jax.nn.softmax(assign(x, adjacency), axis=0) * mask[None]
             levels.append((own, assignment))
             x, adjacency, loss = pool(own, adjacency, assignment, mask)
             mask, penalty = jnp.ones_like(x[0]), penalty + loss

@@ -47,9 +47,10 @@ class Convolution(nnx.Module):
         self.dilation, self.dropout = dilation, dropout
         self.norm, self.mlp = Norm(width), MLP(3 * width, width, width, rng, gain=0.5)
 
-    def __call__(self, x: Steps, sequence: SequenceIds, dropout: Dropout) -> Steps:
+    def __call__(self, x: Steps, sequence: SequenceIds, dropout: Dropout, causal: bool = False) -> Steps:
         reach, steps = self.dilation, len(sequence)
-        padded, ids = jnp.pad(self.norm(x), ((0, 0), (reach, reach))), jnp.pad(sequence, reach, constant_values=-2)
+        margins = (2 * reach, 0) if causal else (reach, reach)
+        padded, ids = jnp.pad(self.norm(x), ((0, 0), margins)), jnp.pad(sequence, margins, constant_values=-2)
         taps = [padded[:, at : at + steps] * (ids[at : at + steps] == sequence)[None] for at in (0, reach, 2 * reach)]
         return x + dropout(self.mlp(concatenated(taps)), self.dropout)
 

@@ -84,7 +84,7 @@ def _from_kick_offs(file: LabelFile, match: Match, settings: MatchSettings) -> l
 
 
 def _kick_off(intervals: list[Interval], period: int, match: Match, settings: MatchSettings) -> float:
-    """What to subtract from one period's times. Batch that have frames as well settle it."""
+    """What to subtract from one period's times. Rows that have frames as well settle it."""
     edges = [edge for i in intervals for edge in ((i.start_frame, i.start_s), (i.end_frame, i.end_s))]
     frame, seconds = np.array(edges, dtype=float).T
     periods = np.full(len(frame), period)

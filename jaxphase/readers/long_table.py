@@ -15,7 +15,7 @@ from jaxphase.readers.match_settings import MatchSettings
 from jaxphase.readers.metadata import shirt_number
 from jaxphase.readers.sheets import is_blank, truth
 from jaxphase.readers.source import Source
-from jaxphase.readers.table_columns import Columns, read_columns
+from jaxphase.readers.table_columns import TableColumns, read_columns
 from jaxphase.readers.table_positions import read_positions
 from jaxphase.runlength import find_runs
 from jaxphase.taxonomy import slug
@@ -57,7 +57,7 @@ def _teams(words: list[str], settings: MatchSettings, notes: list[str]) -> _Team
 
 
 def _per_frame(
-    columns: Columns, name: str, values: Int[np.ndarray, " rows"], row: Int[np.ndarray, " rows"]
+    columns: TableColumns, name: str, values: Int[np.ndarray, " rows"], row: Int[np.ndarray, " rows"]
 ) -> Int[np.ndarray, " frames"]:
     """What the rows of each frame agree on, or `ABSENT` where all are empty."""
     agreed = np.full(row.max() + 1, ABSENT, np.int8)
@@ -67,7 +67,7 @@ def _per_frame(
 
 
 def _possession(
-    columns: Columns, row: Int[np.ndarray, " rows"], teams: _Teams, settings: MatchSettings
+    columns: TableColumns, row: Int[np.ndarray, " rows"], teams: _Teams, settings: MatchSettings
 ) -> tuple[Int[np.ndarray, " frames"], Bool[np.ndarray, " frames"] | None]:
     """The team in possession and whether the ball is in play, as far as the table says."""
     codes, words = columns.words("possession")
@@ -97,7 +97,7 @@ def _possession(
 
 
 def _players(
-    columns: Columns, side: Int[np.ndarray, " rows"], row: Int[np.ndarray, " rows"], anonymous: bool
+    columns: TableColumns, side: Int[np.ndarray, " rows"], row: Int[np.ndarray, " rows"], anonymous: bool
 ) -> tuple[list[Player], Int[np.ndarray, " sightings"]]:
     """The players, and the one in each row that has a side."""
     code, ids = columns.words("player")
@@ -126,7 +126,7 @@ def _players(
     return players, (np.cumsum(example != ABSENT, dtype=np.int32) - 1)[who]
 
 
-def _frames(columns: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray, Int[np.ndarray, " rows"]]:
+def _frames(columns: TableColumns) -> tuple[np.ndarray, np.ndarray, np.ndarray, Int[np.ndarray, " rows"]]:
     """Each distinct frame's number, period and time, and the frame that each row belongs to."""
     frame, period, time = (columns.numbers(name) for name in ("frame", "period", "time_s"))
     whole = (frame == np.floor(frame)) & (np.abs(frame) < 2**48) & (period == np.floor(period)) & (np.abs(period) < 8)
@@ -142,7 +142,7 @@ def _frames(columns: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray, Int[n
     return frame[first].astype(np.int64), period[first].astype(np.int8), time[first].astype(float), row
 
 
-def _feed(columns: Columns, settings: MatchSettings, name: str, events: int) -> tuple[Feed, dict[str, Any]]:
+def _feed(columns: TableColumns, settings: MatchSettings, name: str, events: int) -> tuple[Feed, dict[str, Any]]:
     """And what `Match` holds of tables alone."""
     if columns.table.empty:
         raise ValueError("the table has no rows")
@@ -205,7 +205,7 @@ def _feed(columns: Columns, settings: MatchSettings, name: str, events: int) -> 
     return feed, {"home_known": teams.home_known, "first_period": first_period}
 
 
-def from_table(columns: Columns, settings: MatchSettings, name: str = "match", events: int = 0) -> Match:
+def from_table(columns: TableColumns, settings: MatchSettings, name: str = "match", events: int = 0) -> Match:
     """A table with no more frames than there are `events` is one of freeze frames."""
     feed, more = _feed(columns, settings, name, events)
     del columns  # a large table is freed before its positions are sorted

@@ -26,8 +26,11 @@ PROVIDERS: tuple[str, ...] = (
     "secondspectrum",
     "hawkeye",
     "statsperform",
+    "signality",
+    "statsbomb",
+    "tgan_demo",
+    "table",
 )
-PROVIDERS += ("signality", "statsbomb", "tgan_demo", "table")
 """All but the last have a module in `providers/`."""
 _TIMED_FROM_FIRST_FRAME = ("table", "metrica")
 

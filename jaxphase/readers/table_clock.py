@@ -55,8 +55,10 @@ def seconds(
             notes.append(f"period {number}: time_s is too coarse, so times are taken from the frame numbers")
         gap = np.median(np.abs(np.diff(time[rows])))
         if not 1 / FASTEST_RATE < gap <= 1:
+            or_events = ". Freeze frames need an events.csv with a row for each" * bool(1 < gap < 10)
             raise ValueError(
-                f"frames would be {gap:.2g} s apart, so the times are not seconds; state `time_units` in match.yaml"
+                f"frames would be {gap:.2g} s apart, so the times are not seconds; "
+                f"state `time_units` in match.yaml{or_events}"
             )
     return time
 

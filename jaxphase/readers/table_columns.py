@@ -28,7 +28,7 @@ _SURPLUS = "more cells"
 
 
 @dataclasses.dataclass(frozen=True)
-class Columns:
+class TableColumns:
     table: pd.DataFrame
     """Indexed by data row, from 0."""
     header_line: int | None = None
@@ -70,13 +70,13 @@ class Columns:
         return np.array([numbers[text] for text in texts], np.min_scalar_type(len(texts)))[codes], list(numbers)
 
 
-def columns_of(table: pd.DataFrame, header_line: int | None = None) -> Columns:
+def columns_of(table: pd.DataFrame, header_line: int | None = None) -> TableColumns:
     """A table without its empty rows and repeated headers."""
     table = table.set_axis(column_names(list(map(str, table.columns)), "the table"), axis=1).dropna(how="all")
     if missing := [column for column in TRACKING if column not in table]:
         raise ValueError(f"the column '{missing[0]}' is missing")
     headers = [word for word in table["team"].dropna().unique() if slug(str(word)) == "team"]
-    return Columns(table[~table["team"].isin(headers)] if headers else table, header_line)
+    return TableColumns(table[~table["team"].isin(headers)] if headers else table, header_line)
 
 
 def _parsed(text: str, names: list[str], delimiter: str, rows_before: int, header_line: int) -> pd.DataFrame:
@@ -160,7 +160,7 @@ def _parts(place: object, texts: Iterable[str], skipped: int, delimiter: str) ->
     return in_threads(lambda part: _parsed(part[0], names, delimiter, part[1], skipped + 1), numbered())
 
 
-def read_columns(path: Path) -> Columns:
+def read_columns(path: Path) -> TableColumns:
     if read_head(path, 4) == b"PAR1":
         table = pd.read_parquet(io.BytesIO(read_bytes(path, MAX_TRACKING_BYTES)))
         return columns_of(table.reset_index(drop=table.index.names == [None]))
@@ -172,4 +172,4 @@ def read_columns(path: Path) -> Columns:
     else:
         raise InputError(f"{path}: no header line with {wanted}")
     table = _joined(part for sheet in sheets for part in _parts(*sheet))
-    return Columns(table, sheets[0][2] + 1) if len(sheets) == 1 else Columns(table.reset_index(drop=True))
+    return TableColumns(table, sheets[0][2] + 1) if len(sheets) == 1 else TableColumns(table.reset_index(drop=True))

@@ -83,9 +83,10 @@ def _segments(annotation: Annotation) -> list[dict[str, Any]]:
         "team": segments.team,
         "phase": segments.phase,
         "user": segments.by_user,
-        "sure": segments.probabilities[own].round(2),
+        "sure": segments.confidence.round(2),
+        "mean": segments.probabilities[own].round(2),
         "other": others.argmax(axis=1),
-        "otherSure": others.max(axis=1).round(2),
+        "otherMean": others.max(axis=1).round(2),
     }
     return [dict(zip(columns, values)) for values in zip(*(column.tolist() for column in columns.values()))]
 

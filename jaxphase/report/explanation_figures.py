@@ -1,5 +1,7 @@
 """Figures of attention and of explanations."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,7 +16,6 @@ from jaxphase.tracking.clock import match_minute
 from jaxphase.tracking.match import ABSENT, SIDE
 
 SHOWN_STEPS, SHOWN_PLAYERS = 6, 3
-_LETTERS = str.maketrans("123", "ABC")
 
 
 @styled
@@ -59,20 +60,14 @@ def _draw_move(axes: Axes, explanations: ChainExplanations, steps: np.ndarray, m
         at, number = (place[slot].real, place[slot].imag), match.numbers[identity[slot]]
         ring = {"edgecolors": HIGHLIGHT, "linewidths": 3.5} if slot in marked else {"edgecolors": "white"}
         axes.scatter(*at, 230, TEAMS[slot // SIDE], zorder=3 + (slot in marked), **ring)
-        shirt = (
-            str(marked.index(slot) + 1).translate(_LETTERS) if slot in marked else "" if number == ABSENT else number
-        )
-        axes.text(
-            *at,
-            shirt,
-            ha="center",
-            va="center",
-            color="white",
-            size=8,
-            weight="bold",
-            zorder=3.1 + (slot in marked),
-            clip_on=True,
-        )
+        font: Any = {"ha": "center", "va": "center", "weight": "bold", "clip_on": True}
+        axes.text(*at, "" if number == ABSENT else number, color="white", size=8, zorder=3.1 + (slot in marked), **font)
+        if slot in marked:
+            tag = {"boxstyle": "round,pad=0.15", "color": HIGHLIGHT}
+            letter, beside = "ABC"[marked.index(slot)], 17 * 1j ** (0.5 + 1.3 * marked.index(slot))
+            axes.annotate(
+                letter, at, (beside.real, beside.imag), textcoords="offset points", bbox=tag, zorder=6, **font
+            )
     axes.plot(ball[-1:].real, ball[-1:].imag, "o", color="white", markeredgecolor=INK, markersize=7, zorder=5)
     kinds = ("A teammate", "An opponent")
     return [match.player_names[identity[slot]] or kinds[slot // SIDE] for slot in marked]
@@ -87,14 +82,14 @@ def chain_masks(explanations: ChainExplanations, chain: int) -> Figure:
     figure = Figure(figsize=(12, 5.6), layout="constrained")
     panels = figure.subplot_mosaic([["move", "players"], ["move", "growth"]], width_ratios=[1.5, 1])
     names = _draw_move(panels["move"], explanations, steps, marked)
-    panels["move"].set_title("At the last action, attacking to the right. Arrows are the ball's way there")
+    panels["move"].set_title("The last action, and the ball's way there (attack →)")
 
     probability, axes = 100 * explanations.probability[chain], panels["players"]
     without, rows = 100 * explanations.without[chain, marked], np.arange(len(marked))
     bars = axes.barh(rows, without, 0.6, color=[TEAMS[slot // SIDE] for slot in marked])
     axes.bar_label(bars, fmt="{:.0f}%", padding=3, bbox={"color": "white", "pad": 1})
     axes.axvline(probability, color=INK, linestyle=":", zorder=0)
-    axes.set_yticks(rows, [f"{str(row + 1).translate(_LETTERS)}  {name}" for row, name in enumerate(names)])
+    axes.set_yticks(rows, [f"{letter}:  {name}" for letter, name in zip("ABC", names)])
     axes.set(
         title="Chance of a shot without this player", xlabel=f"%. The dotted line is with everyone: {probability:.0f}%"
     )

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from jaxphase.analysis.annotation import Annotation
-from jaxphase.analysis.defence import FEWEST_PLAYERS
 from jaxphase.analysis.profiles import transitions
 from jaxphase.analysis.shots import first_phases
 from jaxphase.report.clips import NO_PHASE, OUTCOME_WORDS, match_replay, phase_clips, shot_clips
@@ -64,7 +63,7 @@ def report_page(annotation: Annotation) -> str:
         corrected=int(annotation.segments.by_user.sum()),
         labels=annotation.labels and annotation.labels.account(match, annotation.labelled.row),
         account=account(match),
-        words={"outcomes": OUTCOME_WORDS, "results": SHOT_WORDS, "no_phase": NO_PHASE, "fewest": FEWEST_PLAYERS},
+        words={"outcomes": OUTCOME_WORDS, "results": SHOT_WORDS, "no_phase": NO_PHASE},
         link=link,
         duration=duration,
         number_of=number_of,

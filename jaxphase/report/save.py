@@ -53,6 +53,8 @@ def write_annotation(annotation: Annotation, folder: Path, kick_offs: dict[int, 
     if annotation.match.freeze_frames:
         return
     write_phases(annotation.phases, folder / "phases.csv")
+    if len(annotation.unseen):
+        write_csv(annotation.unseen, folder / "unseen.csv")
     write_csv(annotation.profiles, folder / "profiles.csv")
     (folder / "sportscode.xml").write_bytes(sportscode(annotation, kick_offs))
     (folder / "report.html").write_text(report_page(annotation), encoding="utf-8")

@@ -116,7 +116,8 @@ class Run:
         """The system, and the corpus with just the columns that it was trained on. They are picked by name."""
         features = self.features or corpus.features
         if lack := features.lacking_in(corpus.features):
-            raise ConfigError(f"the model '{self.name}' and {source} have other features: {lack}")
+            again = "; prepare the data set again" * isinstance(source, Path)
+            raise ConfigError(f"the model '{self.name}' and {source} have other features: {lack}{again}")
         return system_of(self.config, features, self.taxonomy), corpus.with_features(features)
 
     def outcome(self, data: Dataset, matches: list[str]) -> Outcome:

@@ -1,4 +1,4 @@
-"""The systems without a network: the paper's forest and rules, and regression and boosting for shots."""
+"""The systems without a network: the paper's forest and rules, boosting, and logistic regression for shots."""
 
 import abc
 import collections
@@ -13,11 +13,14 @@ from jaxphase.graphs.chains import ANSWERS
 from jaxphase.graphs.paper_features import EVENT, PREVIOUS
 from jaxphase.graphs.rules import rule_phases
 from jaxphase.graphs.tensors import Graphs
+from jaxphase.models.contract import Outputs
 from jaxphase.registry import register_model
 from jaxphase.settings import Settings
 from jaxphase.systems.config import Config, SeedSettings
+from jaxphase.systems.decoded import DecodedSystem, DecodeSettings
 from jaxphase.systems.estimators import fit_boosting, fit_forest, fit_logistic, forest_probabilities, summary, tree_sums
 from jaxphase.systems.filtered import EventSettings, FilteredSystem, Labels
+from jaxphase.systems.losses import class_weights
 from jaxphase.systems.network import Weights
 from jaxphase.systems.shot_system import training_shots
 from jaxphase.systems.system import Phases, ShotSystem, sigmoid
@@ -43,6 +46,13 @@ class LogisticConfig(Config):
 
 class BoostingConfig(Config):
     train: SeedSettings = Field(default_factory=SeedSettings)
+
+
+class PhaseBoostingConfig(BoostingConfig):
+    decode: DecodeSettings = Field(default_factory=DecodeSettings)
+
+    def unread(self) -> set[str]:
+        return super().unread() | {"decode.boundary"}
 
 
 class FrameByFrame(FilteredSystem):
@@ -91,6 +101,29 @@ class RulesSystem(FrameByFrame):
         return np.eye(len(self.taxonomy.phases), dtype=np.float32)[phases]
 
 
+@register_model("boosting")
+class PhaseBoostingSystem(DecodedSystem):
+    """Gradient boosting on one step of the default model's features, with its class weights and its decoder."""
+
+    config_class = PhaseBoostingConfig
+
+    def outputs(self, weights: Weights, corpus: Corpus) -> Outputs:
+        sums = tree_sums(weights, corpus.collect(summary))
+        logits = np.full((len(sums), len(self.taxonomy.phases)), -100, np.float32)
+        logits[:, weights["classes"]] = sums if sums.shape[1] > 1 else sums * [0, 1]
+        return Outputs(logits)
+
+    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
+        labels, known = train.targets, train.targets != UNLABELLED
+        if len(classes := np.unique(labels[known])) < 2:
+            raise ConfigError("the training matches need labels of at least two phases")
+        balance = class_weights(labels, len(self.taxonomy.phases), 0.5)[classes]
+        trees = {"max_iter": 80, "max_depth": 6, "min_samples_leaf": 100, "l2_regularization": 10.0}
+        x, y = train.collect(summary)[known], np.searchsorted(classes, labels[known])
+        fitted = fit_boosting(x, y, self.config.train.seed, class_weight=dict(enumerate(balance)), **trees)
+        return super().finish(fitted | {"classes": classes}, train, validation)
+
+
 @register_model("logistic", task="shots")
 class LogisticSystem(ShotSystem):
     """Logistic regression on one step's context and team summaries."""
@@ -118,7 +151,16 @@ class ShotBoostingSystem(ShotSystem):
 
     def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
         columns = train.collect(summary)
-        fits = [fit_boosting(columns, truth > 0.5, self.config.train.seed) for truth in training_shots(train).T]
+        trees = {
+            "learning_rate": 0.03,
+            "max_iter": 250,
+            "max_depth": 5,
+            "min_samples_leaf": 200,
+            "l2_regularization": 30.0,
+        }
+        fits = [
+            fit_boosting(columns, truth > 0.5, self.config.train.seed, **trees) for truth in training_shots(train).T
+        ]
         return {f"{answer}.{key}": values for answer, fit in zip(ANSWERS, fits) for key, values in fit.items()}
 
     def probabilities(self, weights: Weights, corpus: Corpus) -> Float[np.ndarray, "steps answers"]:

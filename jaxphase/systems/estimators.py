@@ -1,9 +1,10 @@
 """Estimators fitted by scikit-learn. What they learn is kept as plain arrays, so that nothing is pickled."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from jaxphase.graphs.tensors import Graphs
 from jaxphase.tracking.match import SIDE
@@ -40,18 +41,21 @@ def fit_forest(x: Float[np.ndarray, "steps columns"], y: Int[np.ndarray, " steps
     return _stored([(t.children_left, t.children_right, t.feature, t.threshold) for t in trees], shares)
 
 
-def fit_boosting(x: Float[np.ndarray, "steps columns"], y: Bool[np.ndarray, " steps"], seed: int) -> Weights:
-    """Trees whose `tree_sums` are log odds. The intercept is in the first one's leaves."""
+def fit_boosting(
+    x: Float[np.ndarray, "steps columns"], y: Int[np.ndarray, " steps"], seed: int, **options: Any
+) -> Weights:
+    """Trees whose `tree_sums` are logits: one for two classes, or else one for each. The first has the intercepts."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    options = {"max_depth": 5, "min_samples_leaf": 200, "l2_regularization": 30.0, "max_features": 0.3}
-    model = HistGradientBoostingClassifier(
-        learning_rate=0.03, max_iter=250, early_stopping=False, random_state=seed, **options
+    model = HistGradientBoostingClassifier(max_features=0.3, early_stopping=False, random_state=seed, **options).fit(
+        x, y
     )
-    trees = [predictors[0].nodes for predictors in model.fit(x, y)._predictors]
+    trees = [predictor.nodes for predictors in model._predictors for predictor in predictors]
     splits = [(t["left"], t["right"], np.where(t["is_leaf"], -1, t["feature_idx"]), t["num_threshold"]) for t in trees]
-    weights = _stored(splits, np.concatenate([tree["value"] for tree in trees])[:, None])
-    weights["shares"][: len(trees[0])] += model.decision_function(x[:1]) - tree_sums(weights, x[:1])[0]
+    own_logit = np.eye(model.n_trees_per_iteration_, dtype=np.float32)
+    shares = [tree["value"][:, None] * own_logit[number % len(own_logit)] for number, tree in enumerate(trees)]
+    weights = _stored(splits, np.concatenate(shares, dtype=np.float32))
+    weights["shares"][: len(trees[0])] += model.decision_function(x[:1]) - tree_sums(weights, x[:1])
     return weights
 
 

@@ -41,6 +41,8 @@ def network_groups(model: Part) -> dict[str, type[Settings]]:
 def network_for(model: Part, config: Any, features: Features, classes: int, taxonomy: Taxonomy) -> Network:
     if FEATURES[features.name].task != model.task:
         raise ConfigError(f"the features '{features.name}' are not for {model.task}, as the model '{model.name}' is")
+    if features.causal and not getattr(model.code, "can_be_causal", False):
+        raise ConfigError(f"the features '{features.name}' are for live use, but the model '{model.name}' reads ahead")
     arguments = {name: getattr(config, name) for name in network_groups(model)}
     arguments |= dict(arguments.pop("network", ()))
     if "taxonomy" in inspect.signature(model.code.__init__).parameters:

@@ -1,4 +1,4 @@
-"""The system around any network for phases: its loss, then Viterbi decoding."""
+"""The system around any network for phases: what it learns from, and its loss."""
 
 import dataclasses
 import functools
@@ -13,23 +13,22 @@ from pydantic import Field
 from jaxphase.datasets.batch import Batch
 from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.packing import Spans, random_cuts, windows
-from jaxphase.decoding.viterbi import Rules, decode
 from jaxphase.errors import ConfigError
 from jaxphase.models.contract import Outputs
 from jaxphase.registry import Part
 from jaxphase.settings import Settings
 from jaxphase.systems.config import StepLossSettings, TrainSettings
+from jaxphase.systems.decoded import DecodedSystem, DecodeSettings
 from jaxphase.systems.losses import StepLoss, binary_cross_entropy, class_weights, model_penalty
 from jaxphase.systems.model_settings import NetworkConfig, network_for, network_groups
-from jaxphase.systems.network import OCCLUDED_BY, Variables, Weights
-from jaxphase.systems.scorers import FrameF1, Validation, path_scores
-from jaxphase.systems.system import Objective, Phases, PhaseSystem, softmax
+from jaxphase.systems.network import OCCLUDED_BY, Weights
+from jaxphase.systems.scorers import FrameF1, Validation
+from jaxphase.systems.system import Objective
 from jaxphase.taxonomy import UNLABELLED
 
 SMOOTHNESS_CAP = 16.0
 UNKNOWN, GOES_ON, STARTS = 0, 1, 2
 """The target `change`: what the phase does at a step."""
-_RULED_OUT = -200.0
 
 
 class PhaseLossSettings(StepLossSettings):
@@ -44,15 +43,6 @@ class PhaseLossSettings(StepLossSettings):
 class PhaseTrainSettings(TrainSettings):
     occlusion: float = Field(default=0.3, ge=0, le=1)
     """The share of rows in which players far from the ball are hidden, as by a broadcast camera."""
-
-
-class DecodeSettings(Settings):
-    switch_cost: float = 0.0
-    """What a change of phase costs, in seconds of log-probability."""
-    boundary: float = Field(default=0.3, ge=0)
-    """The weight of the boundary head's logit in that cost."""
-    prior: float = Field(default=0.0, ge=0, le=1)
-    """Probabilities are multiplied by class frequency to this power. At `loss.balance` it undoes the balancing."""
 
 
 class PhaseConfig(NetworkConfig):
@@ -94,7 +84,7 @@ class PhaseLoss:
         return total
 
 
-class PhaseNetworkSystem(PhaseSystem):
+class PhaseNetworkSystem(DecodedSystem):
     config_class = PhaseConfig
 
     @classmethod
@@ -111,7 +101,7 @@ class PhaseNetworkSystem(PhaseSystem):
             labelled = np.maximum.reduceat(corpus.targets, corpus.starts) != UNLABELLED
             return random_cuts(corpus.starts[labelled], corpus.stops[labelled], config.train.row, rng)
 
-        scorer = FrameF1(self.features.rate, self.rules)
+        scorer = FrameF1(self.features.rate, None if self.features.causal else self.rules)
         objective = Objective(
             name="phases",
             network=network_for(self.model, config, self.features, classes, self.taxonomy),
@@ -124,30 +114,8 @@ class PhaseNetworkSystem(PhaseSystem):
         )
         return [objective]
 
-    @property
-    def rules(self) -> Rules:
-        return Rules.of(self.taxonomy, self.features.rate)
-
     def windows(self, corpus: Corpus) -> Spans:
-        return windows(corpus.starts, corpus.stops, self.config.train.row)
+        return windows(corpus.starts, corpus.stops, self.config.train.row, self.features.causal)
 
-    def outputs(self, members: list[Variables], corpus: Corpus) -> Outputs:
-        return self.objectives[0].predict(members, corpus, self.windows(corpus))
-
-    def decoded(self, outputs: Outputs, corpus: Corpus, intention: Int[np.ndarray, " steps"] | None = None) -> Phases:
-        logits = outputs.logits - outputs.logits.max(axis=1, keepdims=True)
-        logits = np.where(self.permitted(intention, len(logits)), logits, _RULED_OUT)
-        boundary = np.zeros(len(logits)) if outputs.boundary is None else outputs.boundary
-        scores, switch = path_scores(logits, boundary, self.features.rate, dict(self.config.decode))
-        decoded = decode(scores, switch, corpus.lengths, self.rules)
-        return Phases(softmax(logits), logits.argmax(axis=1), decoded, outputs.attention)
-
-    def finish(self, weights: Weights, train: Corpus, validation: Corpus | None) -> Weights:
-        counts = 1 + np.bincount(train.targets[train.targets != UNLABELLED], minlength=len(self.taxonomy.phases))
-        return {"frequency": counts / counts.sum()} | weights
-
-    def predict(self, weights: Weights, corpus: Corpus, intention: Int[np.ndarray, " steps"] | None = None) -> Phases:
-        outputs = self.outputs(self.objectives[0].members(weights), corpus)
-        if self.config.decode.prior:
-            outputs.logits[:] += self.config.decode.prior * np.log(weights["frequency"])
-        return self.decoded(outputs, corpus, intention)
+    def outputs(self, weights: Weights, corpus: Corpus) -> Outputs:
+        return self.objectives[0].predict(self.objectives[0].members(weights), corpus, self.windows(corpus))

@@ -31,6 +31,14 @@ class Phases(NamedTuple):
     """Before decoding or post-processing."""
     decoded: Int[np.ndarray, " steps"]
     attention: Float[np.ndarray, "steps 22"] | None = None
+    confidence: Float[np.ndarray, " steps"] | None = None
+    """That the step's segment is right, where the system is calibrated."""
+
+    @property
+    def sureness(self) -> Float[np.ndarray, " steps"]:
+        """`confidence` or else the decoded phase's probability. Its mean over a segment is what that is given."""
+        own = self.probabilities[np.arange(len(self.decoded)), self.decoded]
+        return own if self.confidence is None else self.confidence
 
 
 @dataclasses.dataclass(frozen=True)

@@ -31,6 +31,8 @@ class TganTemporalSettings(TemporalSettings):
 class TGAN(nnx.Module):
     """Graph attention, pooling per team, convolutions, a Transformer, and P(intention) · P(phase | intention)."""
 
+    can_be_causal = True
+
     def __init__(
         self,
         features: Features,
@@ -43,7 +45,7 @@ class TGAN(nnx.Module):
     ) -> None:
         """Without a taxonomy, each phase is its own intention."""
         self.parent = tuple(taxonomy.parent.tolist() if taxonomy else range(classes))
-        self.rate, self.graph_settings, self.settings = features.rate, graph, temporal
+        self.rate, self.causal, self.graph_settings, self.settings = features.rate, features.causal, graph, temporal
         width, rate, rng = temporal.width, temporal.dropout, numpy_rng(rngs)
         self.backbone = Backbone(len(features.nodes), graph, rng)
         self.pooling = TeamPooling(self.backbone.outputs, graph.width // 2, graph.heads, rng)
@@ -61,23 +63,31 @@ class TGAN(nnx.Module):
         return self.outputs(graphs, sequence, graph).logits
 
     def outputs(self, graphs: RowGraphs, sequence: SequenceIds, graph: Neighbourhood | None = None) -> Outputs:
-        inputs, dropout = graphs.steps_last(), self.dropout()
-        players, penalty = self.backbone(inputs, graph or connect(inputs, self.graph_settings, dropout), dropout)
-        teams, attention = self.pooling(players, inputs.mask)
-        joined = jnp.concatenate([teams.reshape(-1, len(sequence)), inputs.context])
-        steps = self._over_time(self.fuse(dropout(joined, self.settings.dropout)), sequence, dropout)
-        log_p, boundary = self._heads(steps)
+        dropout = self.dropout()
+        encoded, attention, penalty, players = self.encode(graphs, graph, dropout)
+        log_p, boundary = self.heads(steps := self.over_time(encoded, sequence, dropout))
         return Outputs(log_p.T, boundary, attention.T, penalty, steps.T, players.T)
 
-    def _over_time(self, x: Steps, sequence: SequenceIds, dropout: Dropout) -> Steps:
+    def encode(
+        self, graphs: RowGraphs, graph: Neighbourhood | None = None, dropout: Dropout | None = None
+    ) -> tuple[Steps, Array, Array, Array]:
+        """Each step from its own graph alone. Also the pooling's attention, the penalty and the players."""
+        inputs, dropout = graphs.steps_last(), dropout or self.dropout()
+        players, penalty = self.backbone(inputs, graph or connect(inputs, self.graph_settings, dropout), dropout)
+        teams, attention = self.pooling(players, inputs.mask)
+        joined = jnp.concatenate([teams.reshape(-1, inputs.mask.shape[-1]), inputs.context])
+        return self.fuse(dropout(joined, self.settings.dropout)), attention, penalty, players
+
+    def over_time(self, x: Steps, sequence: SequenceIds, dropout: Dropout | None = None) -> Steps:
+        dropout = dropout or self.dropout()
         for convolution in self.convolutions:
-            x = convolution(x, sequence, dropout)
-        visible, bias = visibility(sequence), distance_bias(len(sequence), self.settings.heads, self.rate)
+            x = convolution(x, sequence, dropout, self.causal)
+        visible, bias = visibility(sequence, self.causal), distance_bias(len(sequence), self.settings.heads, self.rate)
         for layer in self.layers:
             x = layer(x, visible, bias, dropout)
         return self.norm(x)
 
-    def _heads(self, steps: Steps) -> tuple[Float[Array, "classes steps"], Float[Array, " steps"]]:
+    def heads(self, steps: Steps) -> tuple[Float[Array, "classes steps"], Float[Array, " steps"]]:
         """Each phase's log-probability, and the logit that a new phase starts."""
         logits, parent = self.head(steps).astype(jnp.float32), np.array(self.parent)
         intention, phase, boundary = jnp.split(logits, [parent.max() + 1, len(logits) - 1])

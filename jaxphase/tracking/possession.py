@@ -14,7 +14,7 @@ MAX_FRAME_GAP_SECONDS = 0.5
 MAX_BALL_GAP_SECONDS = 3.0
 
 
-class Spans(NamedTuple):
+class Spells(NamedTuple):
     """Stretches of one team's play, as rows of a match."""
 
     start: Int[np.ndarray, " spans"]
@@ -24,10 +24,10 @@ class Spans(NamedTuple):
     def seconds(self, match: Match) -> Float[np.ndarray, " spans"]:
         return match.clock[self.stop - 1] - match.clock[self.start] + 1 / match.rate
 
-    def where(self, keep: Bool[np.ndarray, " spans"]) -> "Spans":
-        return Spans(*(column[keep] for column in self))
+    def where(self, keep: Bool[np.ndarray, " spans"]) -> "Spells":
+        return Spells(*(column[keep] for column in self))
 
-    def stable(self, match: Match) -> "Spans":
+    def stable(self, match: Match) -> "Spells":
         return self.where(self.seconds(match) >= STABLE_SECONDS - 1e-3)
 
     def containing(self, rows: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
@@ -36,22 +36,49 @@ class Spans(NamedTuple):
         return np.where(rows < np.append(self.stop, 0)[span], span, ABSENT)
 
 
-def _spans(match: Match, owner: Int[np.ndarray, " frames"]) -> Spans:
-    gaps = np.diff(match.clock, prepend=0) > max(MAX_FRAME_GAP_SECONDS, 1.5 / match.rate)
+def longest_frame_gap(rate: float) -> float:
+    """Seconds between frames beyond which play is broken off."""
+    return max(MAX_FRAME_GAP_SECONDS, 1.5 / rate)
+
+
+def _spans(match: Match, owner: Int[np.ndarray, " frames"]) -> Spells:
+    gaps = np.diff(match.clock, prepend=0) > longest_frame_gap(match.rate)
     starts, stops = find_runs(owner, np.cumsum(gaps))
-    return Spans(starts, stops, owner[starts].astype(int)).where((owner[starts] != ABSENT) & (not match.freeze_frames))
+    return Spells(starts, stops, owner[starts].astype(int)).where((owner[starts] != ABSENT) & (not match.freeze_frames))
 
 
-def spells(match: Match) -> Spans:
+def spells(match: Match) -> Spells:
     """Every unbroken stretch of one team in possession, however short. Freeze frames have none."""
     return _spans(match, match.owner)
 
 
-def stable_possessions(match: Match) -> Spans:
-    """The spells that get phases: cut where the ball or all players are missing for long, and at least 3 s."""
-    missing = np.isnan(match.ball[:, 0]) | (match.identity == ABSENT).all(axis=(1, 2))
-    lost = lasting(missing, MAX_BALL_GAP_SECONDS * match.rate + 0.5)
-    return _spans(match, np.where(lost, ABSENT, match.owner)).stable(match)
+def _blank(match: Match) -> Bool[np.ndarray, " frames"]:
+    return np.isnan(match.ball[:, 0]) & (match.identity == ABSENT).all(axis=(1, 2))
+
+
+def long_gaps(missing: Bool[np.ndarray, " frames"], match: Match) -> Bool[np.ndarray, " frames"]:
+    """Those that are too long to bridge."""
+    return lasting(missing, MAX_BALL_GAP_SECONDS * match.rate + 0.5)
+
+
+def stable_possessions(match: Match) -> Spells:
+    """The spells that get phases: those of at least 3 s, cut where neither the ball nor a player is seen for long."""
+    blank = _blank(match)
+    parts = _spans(match, np.where(long_gaps(blank, match), ABSENT, match.owner))
+    sightings = np.append(0, np.cumsum(~blank))
+    is_stable = spells(match).stable(match).containing(parts.start) != ABSENT
+    return parts.where(is_stable & (sightings[parts.stop] > sightings[parts.start]))
+
+
+def unseen_play(match: Match) -> Spells:
+    """Where a team is said to have the ball, and nothing is seen for long."""
+    return _spans(match, np.where(long_gaps(_blank(match), match), match.owner, ABSENT))
+
+
+def spells_so_far(match: Match) -> Spells:
+    """The spells that get phases in live use: all of them, each cut once nothing has been seen for long."""
+    last_seen = np.maximum.accumulate(np.where(_blank(match), -np.inf, match.clock))
+    return _spans(match, np.where(match.clock - last_seen > MAX_BALL_GAP_SECONDS, ABSENT, match.owner))
 
 
 def account(match: Match) -> list[str]:
@@ -73,7 +100,7 @@ def account(match: Match) -> list[str]:
     return [
         f"{kept:.1f} of {total:.1f} minutes kept, in {len(possessions.start)} stable possessions",
         f"dropped: {total - in_play:.1f} min out of play, {in_play - long_enough:.1f} min in spells under "
-        f"{STABLE_SECONDS:g} s, {long_enough - kept:.1f} min without ball or players",
+        f"{STABLE_SECONDS:g} s, {long_enough - kept:.1f} min in which neither the ball nor a player is seen",
         events,
         *match.notes,
     ]

@@ -22,7 +22,7 @@ class LabelledBatch(NamedTuple):
     sequence: Int[np.ndarray, "rows steps"]
     """Which of its row's sequences a step belongs to, or -1 for padding."""
     labels: Any
-    """Each step's phase or, for chains, its four outcomes, of which the first is the shot. -1 where there is none."""
+    """Each step's phase or, for chains, its `OUTCOMES`, of which the first is the shot. -1 where there is none."""
 
 
 def batches(

@@ -65,7 +65,7 @@ class Corrections:
         """Where some matches have the user's labels, the others only hold the model to what it said before."""
         origins = [data.manifest["matches"][id]["labels"] for id in matches]
         followed = np.array([origin == "user" or "user" not in origins for origin in origins])
-        labels = np.where(followed[owners(data.steps(matches))], corpus.targets, UNLABELLED)
+        labels = np.where(followed[owners(data.steps(matches, corpus.features.name))], corpus.targets, UNLABELLED)
         return cls(corpus, labels, before, "user" in origins)
 
     @functools.cached_property
@@ -143,7 +143,8 @@ class Corrections:
         if not isinstance(system, PhaseNetworkSystem):
             return objective, dataclasses.replace(self.corpus, labels=self.wanted)
         larger = self.with_blends()
-        targets = larger.targets(system.outputs([start], larger.corpus), system.config.loss.corrections)
+        outputs = objective.predict([start], larger.corpus, system.windows(larger.corpus))
+        targets = larger.targets(outputs, system.config.loss.corrections)
         anchored = dataclasses.replace(
             objective,
             loss=anchored_loss,

@@ -60,10 +60,8 @@ class Lockstep:
     def train(self, ready: Ready) -> Iterator[tuple[int, float]]:
         """Dispatch a page's batches. After each dispatch, which runs on, give the number of its steps and its time."""
         counts = ready.epoch.batches
-        before, ends = (
-            counts[: ready.block].sum(axis=0) + ready.first,
-            np.minimum(counts[ready.block] - ready.first, PAGE),
-        )
+        before = counts[: ready.block].sum(axis=0) + ready.first
+        ends = np.minimum(counts[ready.block] - ready.first, PAGE)
         while True:
             left = [
                 range(max(trainer.progress.batch - own, 0), end if takes_part else 0)

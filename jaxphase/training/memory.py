@@ -10,7 +10,7 @@ from jaxphase.errors import ConfigError, TrainingError
 from jaxphase.systems.config import TrainSettings
 from jaxphase.systems.config_files import Written
 
-STEP_BYTES = 1400
+STEP_BYTES = 1600
 """One step's graph, as it is stored."""
 _COPIES = 3
 """The gathered batch, its copy in the compute type, and the indices of two pages."""

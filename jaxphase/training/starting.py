@@ -6,6 +6,7 @@ from jaxphase.bundled import bundled
 from jaxphase.datasets.store import Dataset
 from jaxphase.errors import ConfigError
 from jaxphase.runs.run import Run
+from jaxphase.systems.catalogue import feature_set
 from jaxphase.systems.config import Config
 from jaxphase.systems.config_files import Written
 from jaxphase.systems.network import Variables
@@ -17,13 +18,16 @@ _MAY_DIFFER = ("dropout", "epoch_share")
 
 
 def starting_run(config: Config, data: Dataset) -> Run | None:
-    """The run that `train.init` names. `auto` is the shipped one with the data's taxonomy, or else the default."""
+    """The run that `train.init` names. `auto` is the shipped one with these features and the data's taxonomy."""
     init = config.get("train.init")
     if init != "auto":
         return Run.open(init) if init else None
     shipped = {name: Run.open(folder) for name, folder in bundled("shipped").items()}
-    fitting = [run for run in shipped.values() if run.config.model == config.model and fits_classes(run, data)]
-    return fitting[0] if fitting else shipped.get(config.model, shipped["tgan"])
+    alike = [
+        run for run in shipped.values() if (run.config.model, run.feature_set) == (config.model, feature_set(config))
+    ]
+    fitting = [run for run in alike if fits_classes(run, data)]
+    return fitting[0] if fitting else shipped.get(feature_set(config), shipped["tgan"])
 
 
 def fits_classes(start: Run, data: Dataset) -> bool:

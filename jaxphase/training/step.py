@@ -156,10 +156,8 @@ def make_steps(network: Network, loss: RowLoss, mesh: Any, is_copied: bool) -> C
                 targets = {name: values[own.step, member] for name, values in table.targets.items()}
                 rows = Batch(table.gather(own.step, network.features), own.sequence, *own.augmentation, targets)
                 now = settings._replace(progress=settings.progress + number * settings.pace)
-                new, takes_part = (
-                    _update(network, loss, state, rows, now),
-                    (settings.first <= number) & (number < settings.stop),
-                )
+                new = _update(network, loss, state, rows, now)
+                takes_part = (settings.first <= number) & (number < settings.stop)
                 return new if members == 1 else optax.tree_utils.tree_where(takes_part, new, state)
 
             batch = jax.tree.map(lambda own: own[:, number].swapaxes(0, 1), page)

@@ -17,7 +17,7 @@ COLUMNS = (
 )
 
 
-@pytest.mark.parametrize("model", ["tgan", "skillcorner", "rules"])
+@pytest.mark.parametrize("model", ["tgan", "skillcorner", "live", "rules"])
 def test_the_two_tables_agree(model, match):
     annotation = jaxphase.annotate(match, model)
     phases, frames = annotation.phases, annotation.frames
@@ -44,7 +44,7 @@ def test_shots_need_events(match):
 
 
 def test_shipped_models_are_small_and_have_cards():
-    assert list(bundled("shipped")) == ["shot", "skillcorner", "tgan"]
+    assert list(bundled("shipped")) == ["live", "shot", "skillcorner", "tgan"]
     for folder in bundled("shipped").values():
         assert sum(path.stat().st_size for path in folder.iterdir()) < 5e6
         assert "jaxphase train" in (folder / "README.md").read_text(encoding="utf-8")
@@ -63,3 +63,20 @@ def test_profiles():
     profile = team_profiles(phases, load_taxonomy("paper")).set_index("phase")
     assert profile.loc["Maintenance", ["segments", "share", "success_rate"]].tolist() == [2, 0.8, 0.5]
     assert transitions(phases, load_taxonomy("paper"), "A")[3].tolist() == [0, 1, 0, 0, 0, 0, 1]
+
+
+def test_play_with_only_the_ball_or_only_the_players_gets_a_less_sure_phase(match):
+    owner, ball, positions, identity = (
+        own.copy() for own in (match.owner, match.ball, match.positions, match.identity)
+    )
+    owner[:630] = np.tile(np.repeat([0, -1], [200, 10]), 3)
+    seen = dataclasses.replace(match, owner=owner)
+    ball[:200] = ball[500:560] = positions[210:410] = positions[500:560] = np.nan
+    identity[210:410] = identity[500:560] = -1
+    annotation = jaxphase.annotate(dataclasses.replace(seen, ball=ball, positions=positions, identity=identity))
+    assert set(range(620)) - set(annotation.frames.frame) == {*range(200, 210), *range(410, 420), *range(500, 560)}
+    assert annotation.unseen.iloc[:, 1:].to_numpy().tolist() == [[1, "Home", 50.0, 56.0]]
+    partly, wholly = (
+        own.phases.groupby("possession").confidence.max()[:2] for own in (annotation, jaxphase.annotate(seen))
+    )
+    assert (partly < wholly).all()

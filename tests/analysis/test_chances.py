@@ -53,3 +53,8 @@ def test_models_are_compared_with_paired_intervals(data, tmp_path):
     low, high = second["every_step"]["auroc_difference"]
     assert low < second["every_step"]["auroc"] - first["every_step"]["auroc"] < high
     assert second["every_step"]["auroc"] == jaxphase.evaluate(runs[1], data)["every_step"]["auroc"]
+
+
+def test_phase_models_are_scored_side_by_side(data, run_folder):
+    done = cli("evaluate", "rules", run_folder, "--data", data.folder, "--match", "synthetic-0")
+    assert f"{jaxphase.evaluate(run_folder, data)['phases']['decoded']['frame_f1']:.3f}" in done.stdout, done.stderr

@@ -8,6 +8,7 @@ import pytest
 from helpers import cli, long_table, table_folder
 
 import jaxphase
+from jaxphase.analysis.defence import defending_shapes
 from jaxphase.analysis.profiles import team_profiles
 from jaxphase.errors import ConfigError, InputError
 from jaxphase.readers.checksums import state_of
@@ -106,3 +107,11 @@ def test_styles_by_match_and_for_one_team():
     assert own.matches.team.tolist() == ["Rovers"] and set(own.phases.match_id) == {"synthetic-0"}
     with pytest.raises(ConfigError, match="not one of: Rovers, Rovers FC"):
         jaxphase.styles(matches, team="rov")
+
+
+def test_a_shape_needs_the_last_line_in_view(planned):
+    for hidden, counts in (([0], True), ([9, 10], True), ([0, 1], False), ([1, 2, 3], False)):
+        identity = planned.match.identity.copy()
+        identity[:, :, hidden] = -1
+        shapes = defending_shapes(dataclasses.replace(planned.match, identity=identity), planned.segments)
+        assert (shapes.line_height.notna() == counts).all()

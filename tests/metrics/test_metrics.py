@@ -7,14 +7,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics
 
 from jaxphase import iotd
 from jaxphase.metrics import overlap
+from jaxphase.metrics.by_match import difference_interval
 from jaxphase.metrics.overlap import temporal_iou
 from jaxphase.metrics.phases import label_scores
 from jaxphase.metrics.pieces import find_pieces
 from jaxphase.metrics.ranking import binary_scores, bootstrap_counts, resampled_areas
+from jaxphase.metrics.review import review_scores
 from jaxphase.metrics.segments import segment_scores
 
 CASES = [
@@ -151,3 +154,22 @@ def test_resampled_areas_against_scikit_learn():
     for counts, areas in zip(next(bootstrap_counts(100))[:10], resampled_areas(truth, score, chain).T):
         references = metrics.roc_auc_score, metrics.average_precision_score
         assert areas == pytest.approx([own(truth, score, sample_weight=counts[chain]) for own in references])
+
+
+def test_review_scores():
+    predicted = np.repeat(np.arange(100) % 2, 4)
+    truth = np.where(np.arange(400) < 40, 1 - predicted, predicted)
+    truth[41] = 1 - truth[41]  # most of this segment is still right
+    confidence = np.where(np.arange(400) < 40, 0.2, 0.9)
+    scores = review_scores(truth, predicted, np.zeros(400, int), confidence, classes=2)
+    assert (scores["right"], scores["calibration_error"]) == pytest.approx((0.9, 0.1 * 0.2 + 0.9 * 0.1))
+    assert scores["least_sure"] == pytest.approx(399 / 400, abs=1e-4) and 0.9 < scores["random"] < 0.93
+
+
+def test_intervals_by_match_against_scipy():
+    own, other = np.random.default_rng(0).random((2, 5, 3))
+    folds = [
+        [{"match": str(id), "f1": value} for id, row in enumerate(scores) for value in row] for scores in (own, other)
+    ]
+    expected = stats.ttest_rel(own.mean(axis=1), other.mean(axis=1)).confidence_interval()
+    assert difference_interval(*folds, "f1") == pytest.approx(list(expected))

@@ -139,11 +139,12 @@ def test_the_stored_forest_predicts_as_scikit_learn(monkeypatch):
     np.testing.assert_allclose(forest_probabilities(weights, x)[:, [0, 2]], fitted[0].predict_proba(x), atol=1e-5)
 
 
-def test_the_stored_boosting_predicts_as_scikit_learn(monkeypatch):
+@pytest.mark.parametrize("edges", [[1], [-1, 1]])
+def test_the_stored_boosting_predicts_as_scikit_learn(edges, monkeypatch):
     from sklearn.ensemble import HistGradientBoostingClassifier as Boosting
 
     fitted, fit = [], Boosting.fit
     monkeypatch.setattr(Boosting, "fit", lambda self, *data: fitted.append(fit(self, *data)) or self)
     x = np.random.default_rng(0).normal(size=(1500, 5)).astype(np.float32)
-    weights = fit_boosting(x, x[:, 0] > x[:, 1] + 1, seed=0)
-    np.testing.assert_allclose(tree_sums(weights, x)[:, 0], fitted[0].decision_function(x), atol=1e-4)
+    weights = fit_boosting(x, np.digitize(x[:, 0] - x[:, 1], edges), seed=0, max_iter=10)
+    np.testing.assert_allclose(tree_sums(weights, x).squeeze(), fitted[0].decision_function(x), atol=1e-4)

@@ -147,14 +147,16 @@ def test_every_link_leads_to_clips(browser, visit):
 def test_a_clip_ends_where_it_does_however_it_is_paused(browser, visit):
     visit("#kind=shots")
     start, _, end = slider(browser)
-    first, clip = browser.js(PICTURE), browser.js(CHOSEN)
+    clip = browser.js(CHOSEN)
     assert "ends in a shot" in (slide(browser, end - 3) or text(browser, "chance"))
     slide(browser, end - 0.3)
     browser.tap("#play")
     wait_for(browser, "play.textContent === 'Play'")
-    assert (slider(browser)[1], browser.js(CHOSEN)) == (pytest.approx(end), clip) and browser.js(PICTURE) != first
-    assert browser.js("(play.click(), play.click(), Number(scrub.value))") == pytest.approx(start)
-    assert browser.js(PICTURE) == first
+    assert (slider(browser)[1], browser.js(CHOSEN)) == (pytest.approx(end), clip)
+    # In one script, since a window may still be settling to its size.
+    again = "(play.click(), play.click(), Number(scrub.value))"
+    ended, now, rewound, first = browser.js(f"[{PICTURE}, {again}, {PICTURE}, (seek({start}), {PICTURE})]")
+    assert now == pytest.approx(start) and ended != rewound == first
 
 
 def test_by_keyboard_alone(browser, visit):
@@ -172,6 +174,16 @@ def test_by_keyboard_alone(browser, visit):
     assert (browser.js(CHOSEN), text(browser, "play")) == (listed[2], "Play")
     browser.press("End")
     assert browser.js(CHOSEN) == listed[-1]
+
+
+@pytest.mark.parametrize("owner", [-1, 0])
+def test_a_match_in_which_one_team_or_none_has_the_ball(owner, browser, visit, folder):
+    match = jaxphase.synthetic_match(2, minutes=2)
+    annotation = jaxphase.annotate(dataclasses.replace(match, owner=np.full_like(match.owner, owner)))
+    jaxphase.save(annotation, folder / str(owner), overwrite=True)
+    visit(page=f"{owner}/report.html")
+    assert len(browser.js(LISTED)) == len(annotation.phases) and text(browser, "count")
+    assert browser.js("document.querySelectorAll('.track').length") == 2
 
 
 def test_similar_moments_are_replayed(browser, visit, folder):

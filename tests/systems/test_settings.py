@@ -100,9 +100,11 @@ def effects(config, tmp_path):
             ready.table.targets,
         )
     weights = weights if system.objectives else system.finish({}, corpus, None)
+    if config.model == "boosting":  # it has learned these labels by heart, which leaves its decoder nothing to do
+        weights["shares"] = np.random.default_rng(config.train.seed).normal(size=weights["shares"].shape)
     if not system.objectives or hasattr(system, "decoded"):
         yield system.predict(weights, corpus)
-    else:
+    elif hasattr(system, "logits"):
         yield system.logits([], corpus)
     for objective in system.objectives[:1]:
         step = np.arange(objective.settings.row)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import jaxphase
 from jaxphase.errors import InputError
 from jaxphase.graphs.build import build_graphs
+from jaxphase.graphs.scene import Scene
 from jaxphase.tracking.clean import clean
 from jaxphase.tracking.events import with_events
 from jaxphase.tracking.feed import pitch_in_metres, role_group
@@ -85,12 +86,14 @@ def test_any_rate_gives_the_same_phases(rate):
 
 
 @pytest.mark.parametrize("missing", [(np.nan,) * 3, (0, 0, -10)])
-@pytest.mark.parametrize(("frames", "pieces"), [(10, 1), (45, 2)])
-def test_short_ball_gaps_are_bridged_and_long_ones_end_the_possession(missing, frames, pieces):
+@pytest.mark.parametrize(("frames", "lost"), [(10, 0), (46, 23)])
+def test_short_ball_gaps_are_bridged_and_in_long_ones_it_is_amid_the_players(missing, frames, lost):
     ball = FEED.ball.copy()
     ball[100 : 100 + frames] = missing
     match = clean(dataclasses.replace(FEED, ball=ball, owner=np.zeros_like(FEED.owner), alive=FEED.period == 1))
-    assert len(stable_possessions(match).start) == pieces
+    scene = Scene.of(match, 5)
+    assert (len(stable_possessions(match).start), scene.ball_lost.sum()) == (1, lost)
+    np.testing.assert_allclose(scene.ball()[scene.ball_lost], scene.players[0][scene.ball_lost].mean(axis=1), atol=1e-3)
     assert np.isfinite(build_graphs(match).graphs.context).all()
 
 

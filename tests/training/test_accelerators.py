@@ -74,7 +74,7 @@ def test_a_step_gives_the_cpu_path_s_gradient_and_lowers_for_accelerators(config
         ("tgan", [], H100 | {"device_bytes": 2 << 30}, 10**7, (16, 128, 6e-3)),
         ("tgan", ["train.batch=6"], H100, 10**7, (6, 128, 3e-3)),
         ("tgan", ["train.row=64", "train.learning_rate=1e-3"], H100, 10**7, (128, 64, 1e-3)),
-        ("shot", [], H100, 10**7, (1, 128, 3e-3)),
+        ("shot", [], H100, 10**7, (4, 128, 3e-3)),
         ("tgan-paper", [], H100, 10**7, (None, 128, None)),
     ],
 )

@@ -136,10 +136,8 @@ def read_frames(source: Source) -> Feed:
         if key not in listed or (side := sides.get(_id(listed[key]["teamId"]).casefold(), ABSENT)) == ABSENT:
             return None
         own = listed[key]
-        named, role = (
-            metadata.wearing(side, text(own["jerseyNumber"]), _id(own["id"])),
-            role_group(get(own["role"], "name")),
-        )
+        named = metadata.wearing(side, text(own["jerseyNumber"]), _id(own["id"]))
+        role = role_group(get(own["role"], "name"))
         return Player(
             _id(own["id"]), named.name, side, named.role if role == ABSENT else role, shirt_number(own["jerseyNumber"])
         )
@@ -149,10 +147,8 @@ def read_frames(source: Source) -> Feed:
     blocks = itertools.chain(map(ball_block, balls, minutes, times), in_threads(people_block, people))
     feed = gather(blocks, identify).joined_by_key().feed("hawkeye", source, metadata)
     # Frames without the ball take their time from the last one with it.
-    nominal, timed = (
-        feed.frame / rate - np.array([0, *MATCH_CLOCK.values(), 0, 0, 0])[feed.period],
-        np.isfinite(feed.time),
-    )
+    nominal = feed.frame / rate - np.array([0, *MATCH_CLOCK.values(), 0, 0, 0])[feed.period]
+    timed = np.isfinite(feed.time)
     late = np.append(0, (feed.time - nominal)[timed])[timed.cumsum()[~timed]]
     feed.time[~timed], feed.kick_offs = nominal[~timed] + late, dict.fromkeys(MATCH_CLOCK, 0.0)
     return feed

@@ -81,8 +81,8 @@ function phaseNow(match) {
   if (!segment) return match.segments.length ? "Now: neither team has settled possession." : "";
   const now = `Now: ${match.teams[segment.team]}, ${data.phases[segment.phase].title}.`, other = data.phases[segment.other].title;
   if (segment.user) return `${now} This is your label.`;
-  if (segment.sure >= segment.otherSure) return `${now} The model is ${percent(segment.sure)} sure.`;
-  return `${now} The model gave it ${percent(segment.sure)} and ${other} ${percent(segment.otherSure)}, but phases have a least length and an order.`;
+  if (segment.mean >= segment.otherMean) return `${now} The model is ${percent(segment.sure)} sure.`;
+  return `${now} The model is ${percent(segment.sure)} sure. By this stretch alone it would say ${other}, but it also weighs the phases around.`;
 }
 
 function chanceNow(match) {

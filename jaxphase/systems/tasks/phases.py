@@ -10,12 +10,16 @@ from jaxphase.datasets.corpus import Corpus
 from jaxphase.datasets.store import Dataset
 from jaxphase.graphs.attributes import Attributes
 from jaxphase.markdown import table
+from jaxphase.metrics.by_match import difference_interval
 from jaxphase.metrics.phases import label_scores
+from jaxphase.metrics.review import review_scores
 from jaxphase.systems.tasks.task import Outcome, Scores, Task, Weights
 from jaxphase.taxonomy import UNLABELLED, Taxonomy
 
 _COLUMNS = {"frame_f1": "Frame F1", "iotd_f1": "IoT-D F1", "iou_f1": "IoU F1", "f1@10": "F1@10", "f1@25": "F1@25"}
 _COLUMNS |= {"f1@50": "F1@50", "edit": "Edit"}
+_REVIEW = {"calibration_error": "Calibration error by segment", "least_sure": "Frame F1, least sure tenth corrected"}
+_REVIEW |= {"random": "A random tenth"}
 _WHEN = {"raw": "before decoding", "decoded": "after decoding"}
 
 
@@ -54,11 +58,12 @@ class PhaseTask(Task):
         free = system.predict(weights, corpus)
         given = system.predict(weights, corpus, data.taxonomy.intention_of(corpus.targets))
         by_step = {"raw": free.raw, "decoded": free.decoded, "given_raw": given.raw, "given_decoded": given.decoded}
-        frames = data.frames(matches)
+        frames = data.frames(matches, corpus.features.name)
         by_frame = {
             name: np.append(own.astype(int), UNLABELLED)[frames.step].astype(np.int8) for name, own in by_step.items()
         }
-        return {"truth": frames.truth, "sequence": frames.spell} | by_frame
+        confidence = np.append(free.sureness, 0)[frames.step].astype(np.float16)
+        return {"truth": frames.truth, "sequence": frames.spell, "confidence": confidence} | by_frame
 
     def scores(self, outcome: Outcome, taxonomy: Taxonomy) -> Scores:
         truth, sequence = outcome["truth"], outcome["sequence"]
@@ -67,6 +72,10 @@ class PhaseTask(Task):
             intentions = taxonomy.intention_of(truth), taxonomy.intention_of(outcome[when])
             scores["phases"][when] = label_scores(truth, outcome[when], sequence, taxonomy.names)
             scores["intentions"][when] = label_scores(*intentions, sequence, taxonomy.intentions)
+        if "confidence" in outcome:
+            scores["review"] = review_scores(
+                truth, outcome["decoded"], sequence, outcome["confidence"], len(taxonomy.phases)
+            )
         if "given_raw" in outcome:
             with_several = np.flatnonzero(np.bincount(taxonomy.parent) > 1).tolist()
             scores["given_intention"] = {
@@ -75,8 +84,10 @@ class PhaseTask(Task):
         return scores
 
     def headline(self, outcome: Outcome, taxonomy: Taxonomy) -> dict[str, float | None]:
-        scores = label_scores(outcome["truth"], outcome["decoded"], outcome["sequence"], taxonomy.names)
-        return {key: scores[key] for key in self.headlines}
+        raw, decoded = (
+            label_scores(outcome["truth"], outcome[when], outcome["sequence"], taxonomy.names) for when in _WHEN
+        )
+        return {key: decoded[key] for key in self.headlines} | {f"raw_{key}": raw[key] for key in self.headlines}
 
     def main_scores(self, scores: Scores) -> Scores:
         return scores["phases"]["decoded"]
@@ -93,6 +104,11 @@ class PhaseTask(Task):
             table(["", *_COLUMNS.values()], rows),
             "Each phase's frame F1, then its IoT-D F1 with each predicted phase:",
             table(["True phase", "Frame F1", *final["class_f1"]], matrix),
+            *(
+                [table(list(_REVIEW.values()), [[scores["review"][key] for key in _REVIEW]])]
+                if scores.get("review")
+                else []
+            ),
         ]
 
     def _with_spread(self, scores: Scores, key: str) -> str:
@@ -105,8 +121,9 @@ class PhaseTask(Task):
         for name, own in models.items():
             lead = self.main_scores(own)["frame_f1"] - self.main_scores(reference)["frame_f1"]
             spreads = [self._with_spread(own, key) for key in self.headlines]
-            rows.append([name, *spreads, f"{lead:+.3f}", round(own["training_seconds"])])
-        header = ["Phases (± over folds)", "Frame F1", "IoT-D F1", f"Frame F1 difference from {first}"]
+            interval = None if name == first else difference_interval(own["folds"], reference["folds"], "frame_f1")
+            rows.append([name, *spreads, f"{lead:+.3f}", interval, round(own.get("training_seconds", 0)) or None])
+        header = ["Phases (± over folds)", "Frame F1", "IoT-D F1", f"Frame F1 difference from {first}", "95%, by match"]
         tables = [table([*header, "Seconds in the loop"], rows)]
         for level in _levels(reference):
             rows = []
@@ -115,4 +132,6 @@ class PhaseTask(Task):
                 rows.append([name, raw["frame_f1"], raw["iotd_f1"], *(decoded[key] for key in _COLUMNS)])
             tables.append(table([level, "Raw frame F1", "Raw IoT-D F1", *_COLUMNS.values()], rows))
         rows = [[name, *self.main_scores(own)["class_f1"].values()] for name, own in models.items()]
-        return [*tables, table(["Frame F1 by phase", *self.main_scores(reference)["class_f1"]], rows)]
+        reviews = [[name, *map(own["review"].get, _REVIEW)] for name, own in models.items() if own.get("review")]
+        tables.append(table(["Frame F1 by phase", *self.main_scores(reference)["class_f1"]], rows))
+        return [*tables, table(["Confidence", *_REVIEW.values()], reviews)]
