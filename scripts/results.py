@@ -15,6 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import check_confidence
+import check_feeds
+import check_fine_tuning
+import check_shots
 import check_similar
 import yaml
 
@@ -35,11 +38,12 @@ from jaxphase.runs.run import Run
 from jaxphase.systems.config_files import changed, load_config
 from jaxphase.systems.tasks import TASKS
 from jaxphase.systems.tasks.task import pooled
+from jaxphase.tracking.match import Match
 
 TRAIN, TEST = ["1886347", "1899585", "1953632", "2011166", "2013725"], ["1996435", "2017461"]
 FOLDS, NO_VALIDATION = {"split.test": TEST}, {"split.validation": list[str]()}
 SPLIT = {"split.train": TRAIN[:4], "split.validation": TRAIN[4:], "split.test": TEST}
-SEEDS = 3
+SEEDS, FINAL = 3, "10517"
 _PAPERS_LOSS = {"loss.name": "focal", "loss.gamma": 1, "loss.smoothness": 0, "loss.boundary": 0}
 STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     "paper": ("tgan-paper", {"paper.events": False}),
@@ -47,6 +51,7 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     "features": ("tgan", _PAPERS_LOSS | {"train.occlusion": 0}),
     "loss": ("tgan", {}),
     "fourth-match": ("tgan", NO_VALIDATION),
+    "no-graph": ("tgan-no-graph", NO_VALIDATION),
     "boosting": ("boosting", NO_VALIDATION),
 }
 BACKBONES = "gcn sage gat gatv2 gcnii gine gps gcn-plus gine-plus diffpool node-mode"
@@ -78,6 +83,9 @@ class Results:
     @functools.cached_property
     def sources(self) -> dict[str, Source]:
         return {source.name: source for source in recipe_sources(load_recipe(self.recipe), self.matches)[0]}
+
+    def match(self, id: str) -> Match:
+        return jaxphase.load_match(self.sources[id])
 
     def data(self, name: str, **options: Any) -> Dataset:
         if not (self.out / name / MANIFEST).is_file():
@@ -114,21 +122,22 @@ class Results:
 
 
 def steps(results: Results) -> str:
-    """From the paper's system to the default, one change at a time."""
+    """From the paper's system to the default, one change at a time. The last two rows branch off `fourth-match`."""
     data, models = results.data("eight"), {name: results.step(name) for name in STEPS}
     outcomes = {id: run.outcome(data, [id]) for id, run in results.ensembles().items()}
     task = TASKS["phases"]
     models["ensemble"] = task.scores(pooled(list(outcomes.values())), data.taxonomy)
     models["ensemble"]["folds"] = [{"match": id} | task.headline(own, data.taxonomy) for id, own in outcomes.items()]
     path = [("paper", "decoded"), *((name, "raw") for name in ("paper", "network", "features", "loss"))]
-    path += [(name, "decoded") for name in ("loss", "fourth-match", "ensemble", "boosting")]
+    path += [(name, "decoded") for name in ("loss", "fourth-match", "ensemble")]
+    aside = [((name, "decoded"), ("fourth-match", "decoded")) for name in ("no-graph", "boosting")]
 
     def folds(name: str, when: str) -> list[dict[str, Any]]:
         prefix = "raw_" * (when == "raw")
         return [own | {key: own[prefix + key] for key in task.headlines} for own in models[name]["folds"]]
 
     rows = []
-    for (name, when), before in zip(path, [None, *path]):
+    for (name, when), before in [*zip(path, [None, *path]), *aside]:
         row: list[Any] = [f"{name}, {when}"]
         for key in task.headlines:
             change = before and difference_interval(folds(name, when), folds(*before), key)
@@ -176,7 +185,7 @@ def published(results: Results) -> str:
 def variations(results: Results) -> str:
     """On one split, scored on its validation match."""
     accelerator = {"train.batch": 32, "train.learning_rate": 8.5e-3, "train.average": 0.96}
-    changes: dict[str, dict[str, Any]] = {"tgan": {}, "batch-32": accelerator, "tgan-no-graph": {}, "tgan-jraph": {}}
+    changes: dict[str, dict[str, Any]] = {"tgan": {}, "batch-32": accelerator, "tgan-jraph": {}}
     data, rows = results.data("eight"), []
     for name, settings in (changes | {"bfloat16": {"train.precision": "bfloat16"}}).items():
         config = name if name.startswith("tgan") else "tgan"
@@ -185,10 +194,27 @@ def variations(results: Results) -> str:
     return table(["Validation frame F1", "Seed 0", "Seed 1"], rows)
 
 
-def shots(results: Results) -> str:
-    return crossval_text(
-        results.crossval("shots", ["logistic", "shot-small"], results.data("eight"), {"split.test": []})
+def feeds(results: Results) -> str:
+    groups = {"Fitted on": TRAIN, "The other two": TEST, "All seven": TRAIN + TEST}
+    matches = {name: list(map(results.match, ids)) for name, ids in groups.items()}
+    sample = jaxphase.annotate("sample")
+    shares = sample.profiles[["team", "phase", "share"]]
+    return "\n\n".join(
+        [
+            check_feeds.alterations(results.ensembles(), results.sources),
+            check_feeds.inferred_possession(matches | {"sample": [sample.match]}),
+            table(list(shares), shares.to_numpy().tolist()),
+        ]
     )
+
+
+def fine_tuning(results: Results) -> str:
+    return check_fine_tuning.report(results.match(TRAIN[2]), results.match(TEST[0]), results.out / "fine-tuning")
+
+
+def shots(results: Results) -> str:
+    summary = results.crossval("shots", ["logistic", "shot-small"], results.data("eight"), {"split.test": []})
+    return f"{crossval_text(summary)}\n\n{check_shots.explanations('shot', results.match(TEST[0]))}"
 
 
 def world_cup(results: Results) -> str:
@@ -200,12 +226,20 @@ def world_cup(results: Results) -> str:
     brief = NO_VALIDATION | {"train.epochs": 4, "train.batch": 8}
     runs += [results.train(name, name, data, brief) for name in (f"soccerai-{own}" for own in BACKBONES.split())]
     jaxphase.save(jaxphase.players(results.world_cup, runs[3]), results.out / "players", overwrite=True)
-    return evaluation_text(jaxphase.evaluate([*runs], data))
+    sources = {source.name: source for source in recipe_sources(load_recipe("pff-world-cup"), results.world_cup)[0]}
+    knockouts = {id: jaxphase.load_match(sources[id]) for id in data.manifest["split"]["test"]}
+    scores = [
+        jaxphase.evaluate([*runs], data),
+        jaxphase.evaluate(runs[3], results.data("eight"), TRAIN + TEST),
+        jaxphase.evaluate("shot", data, list(knockouts)),
+    ]
+    anonymous = check_shots.few_and_anonymous(runs[3], [own.select(own.period <= 2) for own in knockouts.values()])
+    return "\n\n".join([*map(evaluation_text, scores), anonymous, check_shots.explanations(runs[3], knockouts[FINAL])])
 
 
 PARTS: dict[str, Callable[[Results], str]] = {
     part.__name__.replace("_", "-"): part
-    for part in (steps, live, confidence, test, six, published, variations, shots, world_cup)
+    for part in (steps, live, confidence, test, six, published, variations, feeds, fine_tuning, shots, world_cup)
 }
 
 
