@@ -39,8 +39,10 @@ def test_pages(page, tmp_path, monkeypatch, registries):
                 load_config(given["config"], settings)
             if given.get("configs"):
                 variants([word for word in given["configs"] if "=" not in word], settings)
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
+        assert (path := page.parent / (target or page.name)).exists(), target
+        titles = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8")) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], anchor
 
 
 @pytest.mark.parametrize("module", [clock, event_names, overlap, runlength])

@@ -14,6 +14,7 @@ from jaxphase.outputs import cache_folder, fingerprint, write_arrays
 from jaxphase.readers.load import cache_entry, load_match
 from jaxphase.readers.source import Source
 from jaxphase.runs.locating import model_files
+from jaxphase.tracking.match import ABSENT
 
 SECONDS_APART = 1.0
 
@@ -44,9 +45,8 @@ class Moments(NamedTuple):
         if not annotation.run.task.has_classes:
             raise ConfigError(f"'{annotation.run.name}' is a shot model; moments are compared by a phase model")
         match, scene, taxonomy = annotation.match, annotation.scene, annotation.taxonomy
-        kept = np.flatnonzero(
-            (np.arange(len(scene.clock)) - scene.first) % max(round(SECONDS_APART * scene.rate), 1) == 0
-        )
+        on_time = (np.arange(len(scene.clock)) - scene.first) % max(round(SECONDS_APART * scene.rate), 1) == 0
+        kept = np.flatnonzero(on_time & (scene.players[1] != ABSENT).any(axis=1))  # empty pitches are all alike
         embedding = annotation.embeddings.steps[kept] if len(kept) else np.zeros((0, 0))
         embedding = embedding / np.maximum(np.linalg.norm(embedding, axis=1, keepdims=True), 1e-9)
         columns = scene.clock, scene.sequence, scene.team, annotation.steps.decoded, scene.ball()

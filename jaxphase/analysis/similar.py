@@ -64,7 +64,7 @@ class Season:
         away = np.abs(own.clock - (period * PERIOD_SPACING + seconds))
         if away.min() > _REACH_SECONDS:
             nearest = minute_at(own.clock[away.argmin()])
-            raise ConfigError(f"at {minute} in match {own.id}, no team is in stable possession; try {nearest}")
+            raise ConfigError(f"at {minute} in match {own.id}, no team is seen in stable possession; try {nearest}")
         return int(away.argmin())
 
     def nearest(self, match: int, moment: int, count: int) -> list[Hit]:

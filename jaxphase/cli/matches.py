@@ -81,6 +81,8 @@ def annotate(
     say("\n  ".join([f"{loaded.id}: {' v '.join(loaded.teams)}", *lines]))
     run = annotation.reading("shots").run if loaded.freeze_frames else annotation.run
     say(f"The model '{run.name}' was trained on {run.labels}.")
+    if run.features and run.features.causal:
+        say("It looks no more than 1 s ahead, so it labels the short spells too.")
     if annotation.labels:
         own = annotation.labels.account(loaded, annotation.labelled.row)
         say(f"{annotation.segments.by_user.sum()} segments are yours, from {own}.")

@@ -80,3 +80,11 @@ def test_clips(match, tmp_path):
         jaxphase.clip(annotation, "0:21", tmp_path / "a.svg")
     with pytest.raises(ConfigError, match="no frame at 30:00"):
         jaxphase.clip(annotation, "30:00", tmp_path / "b.png")
+
+
+def test_a_moment_without_players_is_never_offered(match):
+    lost = match.time % 10 < 2
+    positions = np.where(lost[:, None, None, None], np.float32(np.nan), match.positions)
+    gapped = dataclasses.replace(match, positions=positions, identity=np.where(lost[:, None, None], -1, match.identity))
+    (moments,) = jaxphase.embed(gapped).moments
+    assert len(moments.clock) and not lost[match.nearest_row(moments.clock)].any()
