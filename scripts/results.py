@@ -3,7 +3,7 @@
     python scripts/results.py OUT [PART ...] [--matches FOLDER] [--world-cup FOLDER]
 
 Without --matches, the seven A-League matches come from the recipe `skillcorner`. The part `world-cup` needs PFF's
-files. Each part writes OUT/PART.md, and figures beside its runs. All of it takes about two hours on two cores. The
+files. Each part writes OUT/PART.md, and figures beside its runs. All of it takes about four hours of one core. The
 same command carries on after an interruption.
 """
 
@@ -52,6 +52,7 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
     "loss": ("tgan", {}),
     "fourth-match": ("tgan", NO_VALIDATION),
     "no-graph": ("tgan-no-graph", NO_VALIDATION),
+    "accelerator": ("tgan", NO_VALIDATION | {"train.batch": 16, "train.learning_rate": 6e-3, "train.average": 0.98}),
     "boosting": ("boosting", NO_VALIDATION),
 }
 BACKBONES = "gcn sage gat gatv2 gcnii gine gps gcn-plus gine-plus diffpool node-mode"
@@ -122,7 +123,7 @@ class Results:
 
 
 def steps(results: Results) -> str:
-    """From the paper's system to the default, one change at a time. The last two rows branch off `fourth-match`."""
+    """From the paper's system to the default, one change at a time. The last three rows branch off `fourth-match`."""
     data, models = results.data("eight"), {name: results.step(name) for name in STEPS}
     outcomes = {id: run.outcome(data, [id]) for id, run in results.ensembles().items()}
     task = TASKS["phases"]
@@ -130,7 +131,7 @@ def steps(results: Results) -> str:
     models["ensemble"]["folds"] = [{"match": id} | task.headline(own, data.taxonomy) for id, own in outcomes.items()]
     path = [("paper", "decoded"), *((name, "raw") for name in ("paper", "network", "features", "loss"))]
     path += [(name, "decoded") for name in ("loss", "fourth-match", "ensemble")]
-    aside = [((name, "decoded"), ("fourth-match", "decoded")) for name in ("no-graph", "boosting")]
+    aside = [((name, "decoded"), ("fourth-match", "decoded")) for name in ("no-graph", "accelerator", "boosting")]
 
     def folds(name: str, when: str) -> list[dict[str, Any]]:
         prefix = "raw_" * (when == "raw")
@@ -184,10 +185,9 @@ def published(results: Results) -> str:
 
 def variations(results: Results) -> str:
     """On one split, scored on its validation match."""
-    accelerator = {"train.batch": 32, "train.learning_rate": 8.5e-3, "train.average": 0.96}
-    changes: dict[str, dict[str, Any]] = {"tgan": {}, "batch-32": accelerator, "tgan-jraph": {}}
+    changes: dict[str, dict[str, Any]] = {"tgan": {}, "tgan-jraph": {}, "bfloat16": {"train.precision": "bfloat16"}}
     data, rows = results.data("eight"), []
-    for name, settings in (changes | {"bfloat16": {"train.precision": "bfloat16"}}).items():
+    for name, settings in changes.items():
         config = name if name.startswith("tgan") else "tgan"
         runs = [results.train(f"{name}-{n}", config, data, SPLIT | settings | {"train.seed": n}) for n in range(2)]
         rows.append([name, *(jaxphase.evaluate(run, data, TRAIN[4:])["phases"]["decoded"]["frame_f1"] for run in runs)])

@@ -13,7 +13,7 @@ FULL_STEPS = 8192
 """About so many steps in a batch keep one device busy."""
 ACTIVATION_BYTES = 1 << 20
 """Generously, what one step of a batch takes of a device's memory."""
-BATCH_PER_ROOT = 20
+BATCH_PER_ROOT = 10
 """A batch has at most this times the square root of the training steps, which leaves enough updates in an epoch."""
 MOST_RATE_GROWTH = 3.0
 

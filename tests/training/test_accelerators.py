@@ -68,9 +68,9 @@ def test_a_step_gives_the_cpu_path_s_gradient_and_lowers_for_accelerators(config
     ("name", "given", "hardware", "steps", "expected"),
     [
         ("tgan", [], {"platform": "cpu"}, 10**7, (4, 128, 3e-3)),
-        ("tgan", [], H100, 60_000, (32, 128, 8.485e-3)),
+        ("tgan", [], H100, 60_000, (16, 128, 6e-3)),
         ("tgan", [], H100, 10**7, (64, 128, 9e-3)),
-        ("tgan", [], H100 | {"devices": 8}, 10**7, (256, 128, 9e-3)),
+        ("tgan", [], H100 | {"devices": 8}, 10**7, (128, 128, 9e-3)),
         ("tgan", [], H100 | {"device_bytes": 2 << 30}, 10**7, (16, 128, 6e-3)),
         ("tgan", ["train.batch=6"], H100, 10**7, (6, 128, 3e-3)),
         ("tgan", ["train.row=64", "train.learning_rate=1e-3"], H100, 10**7, (128, 64, 1e-3)),
