@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 
 import jaxphase
 from jaxphase.analysis.agreement import compare_files
@@ -76,7 +77,9 @@ def test_play_with_only_the_ball_or_only_the_players_gets_a_less_sure_phase(matc
     annotation = jaxphase.annotate(dataclasses.replace(seen, ball=ball, positions=positions, identity=identity))
     assert set(range(620)) - set(annotation.frames.frame) == {*range(200, 210), *range(410, 420), *range(500, 560)}
     assert annotation.unseen.iloc[:, 1:].to_numpy().tolist() == [[1, "Home", 50.0, 56.0]]
-    partly, wholly = (
-        own.phases.groupby("possession").confidence.max()[:2] for own in (annotation, jaxphase.annotate(seen))
-    )
-    assert (partly < wholly).all()
+    segments, weights = annotation.segments, annotation.run.weights["confidence"]
+    mean = segments.probabilities[np.arange(len(segments.phase)), segments.phase].clip(1e-3, 1 - 1e-3)
+    seconds = (segments.stop - segments.start) / match.rate
+    if_all_were_seen = weights[0] * logit(mean) + weights[1] * np.log(seconds) + weights[-1]
+    lowered = pd.Series(if_all_were_seen - logit(segments.confidence)).groupby(segments.possession).median()
+    assert lowered[0] > 1 and lowered[1] > 0.2 and abs(lowered[4:].median()) < 0.05

@@ -43,7 +43,7 @@ def test_records_read_as_tfds_reads_them(data):
 def test_folds_hold_their_common_matches_once(data):
     folds = [data.corpus("tgan", matches) for matches in (data.matches[:2], data.matches[:0:-1])]
     whole, numbers = union(folds)
-    assert whole.lengths.sum() == data.steps(data.matches).sum()
+    assert whole.lengths.sum() == data.steps(data.matches, "tgan").sum()
     for fold, own in zip(folds, numbers):
         for index in (0, len(own) - 1):
             np.testing.assert_equal(whole.read(own[index]), fold.read(index))

@@ -23,7 +23,7 @@ from jaxphase.training.validation import Validator
 def test_each_member_gets_each_of_its_steps_once(data, share, batch):
     corpora = [data.corpus("tgan", matches) for matches in (data.matches[:2], data.matches[:0:-1])]
     targets = [{"number": 1 + np.arange(len(corpus.sequence), dtype=np.int32)} for corpus in corpora]
-    room = share * 1400 * data.steps(data.matches).sum()
+    room = share * 1400 * data.steps(data.matches, "tgan").sum()
     shards, rng = Shards(corpora, targets, rows_per_device(batch), Room(room, 2 * room), True), np.random.default_rng(0)
     assert shards.is_copied == (share > 1) and (shards.blocks == 1) == (share > (0.6 if batch == 5 else 1))
     deal, seen = shards.deal(3), [[], []]
