@@ -113,7 +113,7 @@ def stepping(workload: Workload) -> tuple[Callable[[], None], Callable[[], dict[
     objective, variables, rows = unpack(workload)
     mesh, program = row_mesh(), make_steps(objective.network, objective.loss, row_mesh(), True)
     state, table, page, settings = step_arguments(objective, variables, rows, mesh.size, STEPS)
-    (state, table) = place((state, table), mesh, split=False)
+    state, table = place((state, table), mesh, split=False)
     page = place(page, mesh, split=True)
     losses = list[float]()
 

@@ -1,7 +1,7 @@
 """Run-length arithmetic on flat arrays, which hold many sequences end to end."""
 
 import numpy as np
-from jaxtyping import Int, Shaped
+from jaxtyping import Float, Int, Shaped
 
 
 def find_runs(*keys: Shaped[np.ndarray, " steps"]) -> tuple[Int[np.ndarray, " runs"], Int[np.ndarray, " runs"]]:
@@ -16,6 +16,13 @@ def find_runs(*keys: Shaped[np.ndarray, " steps"]) -> tuple[Int[np.ndarray, " ru
         opens[1:] |= key[1:] != key[:-1]
     starts = np.flatnonzero(opens)
     return starts, np.append(starts[1:], len(opens))[: len(starts)]
+
+
+def run_means(
+    values: Shaped[np.ndarray, "steps *rest"], starts: Int[np.ndarray, " runs"], stops: Int[np.ndarray, " runs"]
+) -> Float[np.ndarray, "runs *rest"]:
+    """Over each of the runs of `find_runs`."""
+    return (np.add.reduceat(values, starts, dtype=float).T / (stops - starts)).T
 
 
 def owners(lengths: Int[np.ndarray, " runs"]) -> Int[np.ndarray, " steps"]:

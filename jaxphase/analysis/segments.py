@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
-from jaxphase.runlength import find_runs
+from jaxphase.runlength import find_runs, run_means
 from jaxphase.taxonomy import Taxonomy
 from jaxphase.tracking.match import ABSENT, SHOT, SHOT_OUTCOMES, Match
 from jaxphase.tracking.possession import spells
@@ -52,8 +52,7 @@ class Segments(NamedTuple):
     def of(cls, match: Match, frames: LabelledFrames) -> Self:
         starts, stops = find_runs(frames.phase, frames.possession)
         first, last = frames.row[starts], frames.row[stops - 1]
-        means = np.add.reduceat(frames.probabilities, starts, dtype=float) / (stops - starts)[:, None]
-        sure = np.add.reduceat(frames.confidence, starts, dtype=float) / (stops - starts)
+        means, sure = run_means(frames.probabilities, starts, stops), run_means(frames.confidence, starts, stops)
         by_user, team = np.logical_or.reduceat(frames.by_user, starts), match.owner[first].astype(int)
         return cls(first, last + 1, frames.possession[starts], team, frames.phase[starts], by_user, means, sure)
 

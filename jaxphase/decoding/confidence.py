@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxphase.runlength import find_runs
+from jaxphase.runlength import find_runs, run_means
 
 Labels = Int[np.ndarray, " steps"]
 
@@ -18,7 +18,7 @@ def cues(
     """The log odds of a segment's mean probability, its log seconds, and its shares without the ball and players."""
     starts, stops = find_runs(decoded, sequence)
     own = probabilities[np.arange(len(decoded)), decoded]
-    mean, *shares = (np.add.reduceat(values, starts, dtype=float) / (stops - starts) for values in (own, *unseen.T))
+    mean, *shares = (run_means(values, starts, stops) for values in (own, *unseen.T))
     mean = mean.clip(1e-3, 1 - 1e-3)
     return np.stack([np.log(mean / (1 - mean)), np.log((stops - starts) / rate), *shares], axis=1)
 

@@ -27,7 +27,7 @@ class CausalScene(Scene):
     def of(cls, match: Match, rate: float) -> Self:
         return cls.over(match, rate, spells_so_far(match))
 
-    @property
+    @functools.cached_property
     def spells(self) -> Spells:
         return self.spans
 

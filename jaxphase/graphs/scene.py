@@ -70,7 +70,7 @@ class Scene:
         seconds = match.clock[spans.stop - 1] - match.clock[spans.start]
         return cls(match, rate, spans, (seconds * rate + 1e-4).astype(int) + 1)
 
-    @property
+    @functools.cached_property
     def spells(self) -> Spells:
         return spells(self.match)
 
@@ -113,8 +113,7 @@ class Scene:
     def _lost_frames(self) -> Bool[np.ndarray, " frames"]:
         """Where the ball is missing for long, or for the whole of a possession."""
         missing = np.isnan(self.match.ball[:, 0])
-        sightings = np.append(0, np.cumsum(~missing))
-        never = self.spans.where(sightings[self.spans.start] == sightings[self.spans.stop])
+        never = self.spans.where(~self.spans.has_any(~missing))
         lost = long_gaps(missing, self.match)
         lost[ranges(never.start, never.stop)] = True
         return lost

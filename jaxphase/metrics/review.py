@@ -7,7 +7,7 @@ from jaxphase.decoding.confidence import are_right
 from jaxphase.metrics.phases import Labels, confusion, macro_f1
 from jaxphase.metrics.pieces import find_pieces
 from jaxphase.metrics.ranking import calibration
-from jaxphase.runlength import find_runs
+from jaxphase.runlength import find_runs, run_means
 
 REVIEWED = 0.1
 _DRAWS = 10
@@ -21,7 +21,7 @@ def review_scores(
     right, known = are_right(truth, predicted, sequence)
     if not len(scored := np.flatnonzero(known & (predicted[starts] >= 0))):
         return {}
-    sure = np.add.reduceat(confidence, starts, dtype=float) / (stops - starts)
+    sure = run_means(confidence, starts, stops)
 
     def after_correcting(order: np.ndarray) -> float:
         chosen = np.isin(np.arange(len(starts)), order[: round(REVIEWED * len(order))])

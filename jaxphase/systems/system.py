@@ -37,8 +37,9 @@ class Phases(NamedTuple):
     @property
     def sureness(self) -> Float[np.ndarray, " steps"]:
         """`confidence` or else the decoded phase's probability. Its mean over a segment is what that is given."""
-        own = self.probabilities[np.arange(len(self.decoded)), self.decoded]
-        return own if self.confidence is None else self.confidence
+        if self.confidence is not None:
+            return self.confidence
+        return self.probabilities[np.arange(len(self.decoded)), self.decoded]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -30,6 +30,10 @@ class Spells(NamedTuple):
     def stable(self, match: Match) -> "Spells":
         return self.where(self.seconds(match) >= STABLE_SECONDS - 1e-3)
 
+    def has_any(self, flag: Bool[np.ndarray, " frames"]) -> Bool[np.ndarray, " spans"]:
+        before = np.append(0, np.cumsum(flag))
+        return before[self.stop] > before[self.start]
+
     def containing(self, rows: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
         """The span that each row lies in, or `ABSENT`."""
         span = np.searchsorted(self.start, rows, side="right") - 1
@@ -65,9 +69,8 @@ def stable_possessions(match: Match) -> Spells:
     """The spells that get phases: those of at least 3 s, cut where neither the ball nor a player is seen for long."""
     blank = _blank(match)
     parts = _spans(match, np.where(long_gaps(blank, match), ABSENT, match.owner))
-    sightings = np.append(0, np.cumsum(~blank))
     is_stable = spells(match).stable(match).containing(parts.start) != ABSENT
-    return parts.where(is_stable & (sightings[parts.stop] > sightings[parts.start]))
+    return parts.where(is_stable & parts.has_any(~blank))
 
 
 def unseen_play(match: Match) -> Spells:

@@ -18,7 +18,7 @@ from jaxphase.datasets.packing import Spans, random_cuts
 from jaxphase.datasets.store import Dataset
 from jaxphase.graphs.tensors import Graphs
 from jaxphase.models.contract import Outputs
-from jaxphase.runlength import find_runs, owners
+from jaxphase.runlength import find_runs, owners, run_means
 from jaxphase.systems.losses import binary_cross_entropy, model_penalty
 from jaxphase.systems.network import Variables
 from jaxphase.systems.phase_system import PhaseNetworkSystem
@@ -173,10 +173,7 @@ class Corrections:
     def outcome(self, after: Labels, names: list[str]) -> dict[str, Any]:
         """A correction is a labelled segment that the starting model had mostly otherwise."""
         starts, stops = find_runs(self.labels, self.corpus.sequence)
-        segment = owners(stops - starts)
-        agreed_before, agreed_after = (
-            np.bincount(segment, own == self.labels) / (stops - starts) for own in (self.before, after)
-        )
+        agreed_before, agreed_after = (run_means(own == self.labels, starts, stops) for own in (self.before, after))
         is_correction = (self.labels[starts] != UNLABELLED) & (agreed_before <= 0.5)
         shares = [np.bincount(own, minlength=len(names)) / len(own) for own in (self.before, after)]
         return {

@@ -98,7 +98,7 @@ def read_frames(source: Source) -> Feed:
             ball, seen = _older_objects(records, ball_id)
         else:
             ball = c.coordinates(c.field(records, "ball_data"), "xyz")
-            (row, people) = c.members(c.field(records, "player_data"))
+            row, people = c.members(c.field(records, "player_data"))
             seen = sighted(row, c.coordinates(people, "xy"), c.field(people, "player_id"))
         by_id = c.meanings(c.field(records, "possession", "team_id"), dict(zip(metadata.team_ids, (0, 1))))
         owner = np.maximum(c.meanings(c.field(records, "possession", "group"), _GROUPS), by_id)

@@ -100,16 +100,14 @@ class PhaseTask(Task):
         ]
         final = self.main_scores(scores)
         matrix = [[name, f1, *row] for (name, f1), row in zip(final["class_f1"].items(), final["iotd"]["f1"])]
-        return [
+        tables = [
             table(["", *_COLUMNS.values()], rows),
             "Each phase's frame F1, then its IoT-D F1 with each predicted phase:",
             table(["True phase", "Frame F1", *final["class_f1"]], matrix),
-            *(
-                [table(list(_REVIEW.values()), [[scores["review"][key] for key in _REVIEW]])]
-                if scores.get("review")
-                else []
-            ),
         ]
+        if scores.get("review"):
+            tables.append(table(list(_REVIEW.values()), [[scores["review"][key] for key in _REVIEW]]))
+        return tables
 
     def _with_spread(self, scores: Scores, key: str) -> str:
         folds = [fold[key] for fold in scores["folds"]]
